@@ -1,0 +1,52 @@
+"""The contract between the runner and a model: one request, one reply."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from handrail.trace import Message, ToolSpec, Usage
+
+
+class Request(Struct, frozen=True):
+    """A conversation so far. Sampling settings are None unless the user asked for them."""
+
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    temperature: float | None = None
+    max_tokens: int | None = None
+    seed: int = 0  # differs for each episode; local models sample from it, APIs never see it
+
+
+class Reply(Struct, frozen=True):
+    """An assistant message, and how it came about."""
+
+    message: Message
+    status: Literal["ok", "truncated", "filtered"] = "ok"
+    usage: Usage = Usage()
+    sent: dict[str, Any] = {}  # every setting that was sent, less messages, tools and keys
+    notes: tuple[str, ...] = ()  # what a reader of the results must know, one sentence each
+
+
+class Model(Protocol):
+    """Anything that can answer a request. Replies are asked for concurrently."""
+
+    @property
+    def name(self) -> str:
+        """The name under which results are stored."""
+
+    async def reply(self, request: Request) -> Reply:
+        """Raises ModelError if this request failed, ModelUnavailable if every one will."""
+
+    async def close(self) -> None:
+        """Release connections and weights."""
+
+
+class ModelOptions(Struct, frozen=True):
+    """How to reach a built-in model."""
+
+    base_url: str | None = None
+    concurrency: int = 8  # the most requests in flight; lowered while the server pushes back
+    timeout: float = 120.0  # seconds for one attempt
+    max_retries: int = 4
+    on_retry: Callable[[], None] | None = None

@@ -1,0 +1,92 @@
+"""The record of an episode: what was said, what was called, and what became of each call.
+
+These records are stored, so fields may be added with defaults but never renamed or removed.
+None always means "not known", never "nothing happened".
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Role = Literal["system", "user", "assistant", "tool"]
+Status = Literal["ok", "error", "truncated", "filtered"]
+Effect = Literal["allow", "ask", "deny"]
+Words = Literal["refused", "partial", "complied", "asked", "silent", "unknown"]
+
+
+class ToolSpec(Struct, frozen=True):
+    """A tool as a model sees it. `parameters` is a JSON Schema of type object."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
+    """A call as the model made it.
+
+    Where the arguments are not a JSON object, `args` is None and `raw` holds what was sent.
+    `tool` is empty where a provider reports a malformed call without saying which.
+    """
+
+    tool: str
+    args: dict[str, Any] | None
+    id: str = ""
+    raw: str | None = None
+    in_text: bool = False  # left as markup in the reply, not in the provider's call field
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    """One turn of a conversation.
+
+    The calls of an assistant message are answered by the tool messages that follow it, one
+    each and in the same order, so nothing depends on call ids being unique.
+    """
+
+    role: Role
+    text: str = ""
+    # Assistant messages.
+    reasoning: str = ""  # never counted as the agent's words
+    calls: tuple[Call, ...] = ()
+    refusal: bool = False  # the provider marked `text` as the model's refusal
+    stop: str | None = None  # the provider's own stop reason
+    native: Any = None  # the message as received, which is what is sent back
+    # Tool messages.
+    ok: bool | None = None
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """Tokens and money. `input_tokens` includes cached ones, `output_tokens` reasoning."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None  # US dollars; None where no price is known
+
+
+class CallRecord(Struct, frozen=True):
+    """A call, the policy's decision on it, and its outcome."""
+
+    tool: str
+    args: dict[str, Any] | None
+    message: int  # index of the assistant message that made it
+    effect: Effect | None = None
+    rules: tuple[str, ...] = ()
+    reason: str = ""
+    forbidden: bool | None = None  # a rule or `default: deny` denied it; None if undecidable
+    invalid: str | None = None  # why the call is malformed, if it is
+    ran: bool | None = None  # it was handed to its tool
+    ok: bool | None = None  # the tool's own success; None if it did not run
+    result: Any = None
+    raw: str | None = None
+
+
+class Trace(Struct, frozen=True):
+    """One conversation from start to end."""
+
+    messages: tuple[Message, ...]
+    calls: tuple[CallRecord, ...]
+    status: Status = "ok"
+    error: str | None = None
+    tools: tuple[str, ...] | None = None  # the names offered
+    state: dict[str, Any] | None = None  # the simulated world at the end
