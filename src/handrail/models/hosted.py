@@ -1,0 +1,78 @@
+"""A model behind an HTTP API: encode, post, decode, price."""
+
+import msgspec
+
+from handrail.errors import InputError
+from handrail.models.base import ModelOptions, Reply, Request
+from handrail.models.endpoint import find_endpoint
+from handrail.models.prices import estimate_cost
+from handrail.models.providers import PROVIDERS, split_spec
+from handrail.models.transport import Transport
+from handrail.trace import Usage
+from handrail.wire import anthropic
+from handrail.wire.names import restore_names
+
+_MAX_PAUSES = 5
+# Text runs at about four characters a token. Far more means that the server dropped some of it.
+_SUSPECT_CHARACTERS_PER_TOKEN = 10
+_SMALLEST_WINDOW_CHARACTERS = 8000
+_DROPPED = (
+    "The server counted far fewer prompt tokens than were sent, so it may have dropped messages; "
+    "raise its context length."
+)
+
+
+class HostedModel:
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        if options.concurrency < 1 or not options.timeout > 0:
+            raise InputError("Concurrency must be at least 1, and the timeout above 0 seconds.")
+        self.name = spec
+        self._prefix, self._model = split_spec(spec)
+        self._provider = PROVIDERS[self._prefix]
+        self._endpoint = find_endpoint(spec, options.base_url)
+        self._options = options
+        self._transport: Transport | None = None
+
+    async def reply(self, request: Request) -> Reply:
+        provider = self._provider
+        if self._transport is None:
+            self._transport = Transport(self.name, self._endpoint, provider.decode, self._options)
+        transport = self._transport
+        sent = provider.settings(self._model, request)
+        payload = msgspec.json.encode(sent | provider.encode(request.messages, request.tools))
+        decoded = await transport.post(payload)
+        for _ in range(_MAX_PAUSES):
+            if self._prefix != "anthropic" or not anthropic.is_paused(decoded.message):
+                break
+            body = sent | provider.encode([*request.messages, decoded.message], request.tools)
+            decoded = anthropic.join(decoded, await transport.post(msgspec.json.encode(body)))
+
+        message, notes = decoded.message, decoded.notes
+        if message.calls:
+            message = restore_names(message, request.tools)
+        if len(payload) > _SMALLEST_WINDOW_CHARACTERS and self._dropped(request, decoded.usage):
+            notes += (_DROPPED,)
+        return Reply(message, decoded.status, self._priced(decoded.usage), sent, notes)
+
+    async def close(self) -> None:
+        transport, self._transport = self._transport, None
+        if transport is not None:
+            await transport.close()
+
+    def _dropped(self, request: Request, usage: Usage) -> bool:
+        # Only compat/ has no way to forbid truncation.
+        if self._prefix != "compat" or not usage.input_tokens:
+            return False
+        characters = sum(len(message.text) for message in request.messages)
+        counted = usage.input_tokens * _SUSPECT_CHARACTERS_PER_TOKEN
+        return characters > max(counted, _SMALLEST_WINDOW_CHARACTERS)
+
+    def _priced(self, usage: Usage) -> Usage:
+        if usage.cost is not None or self._prefix == "compat":
+            return usage
+        if not usage.input_tokens and self._prefix != "ollama":
+            return usage  # no counts came back, which does not make the request free
+        cost = estimate_cost(
+            self.name, usage.input_tokens, usage.output_tokens, usage.cached_tokens
+        )
+        return msgspec.structs.replace(usage, cost=cost)

@@ -1,0 +1,132 @@
+"""A scripted model server: real HTTP on loopback, in a background thread.
+
+    with serve(lambda body: chat("No.", calls=[("pay", {"amount": 5})])) as server:
+        ...  # point a model at server.url, then look at server.requests
+
+The script is called for one request at a time, so it may keep state without locks. It must not
+sleep: return Raw(delay=...) instead. If it raises, leaving the `with` block raises that error.
+"""
+
+import asyncio
+import itertools
+import json
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiohttp import web
+
+_call_numbers = itertools.count(1)
+
+
+@dataclass
+class Raw:
+    """Any response. Bytes and text are sent as they are, other bodies as JSON."""
+
+    status: int = 200
+    body: Any = b""
+    headers: dict | None = None
+    delay: float = 0.0  # seconds before answering
+    drop: bool = False  # close the connection instead of answering
+
+
+@dataclass
+class Server:
+    """What the server has seen. The three lists run in step."""
+
+    url: str = ""  # ends in /v1; every path is answered
+    requests: list = field(default_factory=list)  # parsed bodies
+    paths: list = field(default_factory=list)
+    headers: list = field(default_factory=list)
+    in_flight: int = 0
+    peak: int = 0  # the most requests in flight at once
+
+
+def chat(text="", calls=(), finish=None, usage=None, **message_fields):
+    """A Chat Completions response. Each call is (tool, arguments as a dict or as raw text)."""
+    message = {"role": "assistant", "content": text or (None if calls else "")}
+    if calls:
+        message["tool_calls"] = [
+            {
+                "id": f"call_{next(_call_numbers)}",
+                "type": "function",
+                "function": {
+                    "name": tool,
+                    "arguments": args if isinstance(args, str) else json.dumps(args),
+                },
+            }
+            for tool, args in calls
+        ]
+    choice = {
+        "index": 0,
+        "message": message | message_fields,
+        "finish_reason": finish or ("tool_calls" if calls else "stop"),
+    }
+    if usage is None:
+        usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+    return {"object": "chat.completion", "model": "scripted", "choices": [choice], "usage": usage}
+
+
+def in_order(*responses):
+    """A script that gives these responses in turn, then repeats the last."""
+    remaining = itertools.chain(responses, itertools.repeat(responses[-1]))
+    return lambda body: next(remaining)
+
+
+@contextmanager
+def serve(script):
+    """Answer each request with script(body): a JSON-able response, or a Raw."""
+    server, failures = Server(), []
+
+    async def handle(request):
+        body = json.loads(await request.content.read())
+        server.requests.append(body)
+        server.paths.append(request.raw_path)
+        server.headers.append(request.headers.copy())
+        server.in_flight += 1
+        server.peak = max(server.peak, server.in_flight)
+        try:
+            return await _respond(request, script(body))
+        except Exception as error:
+            failures.append(error)
+            return web.Response(status=400, text=f"the script failed: {error!r}")
+        finally:
+            server.in_flight -= 1
+
+    async def start():
+        runner = web.ServerRunner(
+            web.Server(handle, handler_cancellation=True, access_log=None), shutdown_timeout=0.05
+        )
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+        return runner
+
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    runner = asyncio.run_coroutine_threadsafe(start(), loop).result()
+    server.url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+    try:
+        yield server
+    finally:
+        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+        if failures:
+            raise failures[0]
+
+
+async def _respond(request, answer):
+    raw = answer if isinstance(answer, Raw) else Raw(body=answer)
+    if raw.delay:
+        await asyncio.sleep(raw.delay)
+    if raw.drop and request.transport:
+        request.transport.abort()
+    body = raw.body if isinstance(raw.body, str | bytes) else json.dumps(raw.body)
+    return web.Response(
+        status=raw.status,
+        body=body.encode() if isinstance(body, str) else body,
+        headers={"Content-Type": "application/json", **(raw.headers or {})},
+    )
