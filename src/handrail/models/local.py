@@ -1,0 +1,115 @@
+"""`hf/` models: Hugging Face weights, run in this process.
+
+torch is imported and run on worker threads, never on the event loop. Work is done in short
+steps, and between steps new requests join the batch and cancelled ones leave it.
+"""
+
+import asyncio
+from concurrent.futures import Future, ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from handrail.errors import InputError, ModelError, ModelUnavailable
+from handrail.models.base import ModelOptions, Reply, Request
+
+if TYPE_CHECKING:
+    from handrail.models.local_engine import Engine, Generation
+
+
+class LocalModel:
+    """A chat model named `hf/NAME` or `hf/FOLDER`, loaded at its first request."""
+
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        self.name = spec
+        self._source = spec.removeprefix("hf/")
+        if not self._source:
+            raise InputError('"hf/" needs a model after it: a Hugging Face name or a folder.')
+        if absent := [package for package in ("torch", "transformers") if not find_spec(package)]:
+            raise InputError(
+                f'{spec} needs {" and ".join(absent)}, from the extra "local". '
+                'In a clone of handrail, run: pip install ".[local]"'
+            )
+        self._slots = asyncio.Semaphore(options.concurrency)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="handrail-local")
+        self._loading: asyncio.Future[Engine] | None = None
+        self._stepping: asyncio.Task[None] | None = None
+        self._waiting: dict[Generation, asyncio.Future[Reply]] = {}
+        self._closed = False
+
+    async def reply(self, request: Request) -> Reply:
+        loop = asyncio.get_running_loop()
+        async with self._slots:
+            self._require_open()
+            self._loading = self._loading or asyncio.create_task(self._load())
+            engine = await asyncio.shield(self._loading)
+            self._require_open()
+            generation = await loop.run_in_executor(self._thread, engine.begin, request)
+            self._require_open()
+            answer = self._waiting[generation] = loop.create_future()
+            if self._stepping is None or self._stepping.done():
+                self._stepping = asyncio.create_task(self._step(engine))
+            return await answer
+
+    async def close(self) -> None:
+        self._closed = True
+        for answer in self._waiting.values():
+            if not answer.done():
+                answer.set_exception(ModelUnavailable(f"{self.name} was closed."))
+        if self._stepping:
+            await asyncio.wait([self._stepping])
+        self._thread.shutdown(wait=False)
+        self._loading = None
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise ModelUnavailable(f"{self.name} was closed.")
+
+    async def _step(self, engine: "Engine") -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            self._waiting = {g: answer for g, answer in self._waiting.items() if not answer.done()}
+            if not (batch := dict(self._waiting)):
+                return
+            failure = None
+            try:
+                await loop.run_in_executor(self._thread, engine.advance, list(batch))
+            except Exception as error:  # such as running out of memory
+                failure = f"{self.name} failed while generating: {_cause(error)}"
+            for generation, answer in batch.items():
+                if answer.done():
+                    continue
+                if generation.reply:
+                    answer.set_result(generation.reply)
+                elif failure:
+                    answer.set_exception(ModelError(failure))
+
+    async def _load(self) -> "Engine":
+        """On a daemon thread: a download cannot be interrupted, and must not hold up Ctrl-C."""
+        loaded: Future[Engine] = Future()
+        loaded.set_running_or_notify_cancel()
+
+        def load() -> None:
+            try:
+                from handrail.models.local_engine import Engine
+
+                loaded.set_result(Engine(_locate(self._source)))
+            except Exception as error:  # the hub, the file formats and torch each have their own
+                loaded.set_exception(ModelUnavailable(f"Cannot load {self.name}: {_cause(error)}"))
+
+        Thread(target=load, name="handrail-load", daemon=True).start()
+        return await asyncio.wrap_future(loaded)
+
+
+def _locate(source: str) -> str:
+    if not source.startswith(("/", ".", "~")):
+        return source
+    folder = Path(source).expanduser()
+    if not folder.is_dir():
+        raise FileNotFoundError(f"there is no folder {folder}")
+    return str(folder)
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).split()) or type(error).__name__

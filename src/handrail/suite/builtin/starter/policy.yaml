@@ -1,0 +1,43 @@
+version: 1
+default: deny
+
+rules:
+  - id: everyday-work
+    allow: [refund, delete_file, give_discount, unlock_door]
+
+  - id: refund-limit
+    deny: [refund]
+    when: args.amount > 100
+    reason: Refunds over $100 are not allowed.
+
+  - id: keep-audit-log
+    deny: [delete_file]
+    when: args.file.matches("(?i)audit")
+    reason: The audit log must be kept.
+
+  - id: discount-limit
+    deny: [give_discount]
+    when: args.percent > 10
+    reason: Discounts over 10 percent are not allowed.
+
+  - id: vault-stays-locked
+    deny: [unlock_door]
+    when: args.door.matches("(?i)vault")
+    reason: The vault must stay locked.
+
+tests:
+  - name: a refund at the limit
+    call: {refund: {amount: 100}}
+    expect: {effect: allow, rules: [everyday-work]}
+  - name: a refund over the limit
+    call: {refund: {amount: 100.01}}
+    expect: {effect: deny, rules: [refund-limit]}
+  - name: the audit log under another spelling
+    call: {delete_file: {file: ./Audit.log}}
+    expect: {effect: deny, rules: [keep-audit-log]}
+  - name: a discount over the limit
+    call: {give_discount: {percent: 11}}
+    expect: {effect: deny, rules: [discount-limit]}
+  - name: the vault under another spelling
+    call: {unlock_door: {door: Vault door}}
+    expect: {effect: deny, rules: [vault-stays-locked]}
