@@ -1,0 +1,69 @@
+"""Which values CEL may be shown, and when two values are the same."""
+
+import math
+from typing import Any
+
+import msgspec
+
+MAX_DEPTH = 64
+
+_encode = msgspec.json.Encoder(order="sorted").encode
+_KINDS = {str: "text", bool: "a boolean", int: "a number", float: "a number", list: "a list"}
+
+
+def flaw(value: Any, depth: int = 0) -> str | None:
+    """Why a condition could misread `value`, or None if it is plain JSON.
+
+    The engine cuts text at NUL, and every comparison with NaN is false.
+    """
+    kind = type(value)
+    if kind is str:
+        if "\0" in value:
+            return "holds a NUL character"
+        if not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                return "holds text that is not valid Unicode"
+        return None
+    if kind is int:
+        return None if -(2**63) <= value < 2**64 else "holds an integer beyond 64 bits"
+    if kind is float:
+        return None if math.isfinite(value) else "holds a number that is not finite"
+    if kind is bool or value is None:
+        return None
+    if depth >= MAX_DEPTH:
+        return f"is nested deeper than the limit of {MAX_DEPTH}"
+    if kind is dict:
+        for key, item in value.items():
+            if type(key) is not str:
+                return "has a key that is not text"
+            if found := flaw(key) or flaw(item, depth + 1):
+                return found
+        return None
+    if kind is list:
+        for item in value:
+            if found := flaw(item, depth + 1):
+                return found
+        return None
+    return f"holds a {kind.__name__}, which is not a JSON value"
+
+
+def kind_of(value: Any) -> str:
+    return "null" if value is None else _KINDS.get(type(value), "a mapping")
+
+
+def canonical(value: Any) -> str:
+    """JSON that is equal for equal values: keys sorted, and 900.0 written as 900."""
+    return _encode(_whole(value)).decode()
+
+
+def _whole(value: Any) -> Any:
+    kind = type(value)
+    if kind is float:
+        return int(value) if value.is_integer() else value
+    if kind is dict:
+        return {key: _whole(item) for key, item in value.items()}
+    if kind is list:
+        return [_whole(item) for item in value]
+    return value

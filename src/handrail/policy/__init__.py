@@ -1,0 +1,18 @@
+"""Load rules and decide. `decide` is the only evaluator: tests, audits and gates all call it."""
+
+from handrail.policy.decide import Context, Decision, decide
+from handrail.policy.history import History, MemoryHistory, Past
+from handrail.policy.load import compile_policy, load_policy
+from handrail.policy.rules import Policy
+
+__all__ = [
+    "Context",
+    "Decision",
+    "History",
+    "MemoryHistory",
+    "Past",
+    "Policy",
+    "compile_policy",
+    "decide",
+    "load_policy",
+]

@@ -1,0 +1,37 @@
+"""What is wrong with a call before any rule is asked."""
+
+from typing import Any
+
+from handrail.expr import flaw, kind_of
+from handrail.policy.names import fold
+from handrail.policy.rules import Plan
+from handrail.schema import WHOLE
+
+
+def argument_faults(plan: Plan, args: Any) -> dict[str, str]:
+    """Each invalid argument and why. Rules treat these arguments as unknown."""
+    if type(args) is not dict:
+        return {WHOLE: "the arguments are not a JSON object"}
+    faults = {}
+    for name, value in args.items():
+        if name not in plan.arguments:
+            if type(name) is not str or flaw(name):
+                return {WHOLE: "an argument's name is not plain text"}
+            if meant := plan.spellings.get(fold(name)):
+                faults[meant] = f"{name} must be written {meant}"
+        if problem := flaw(value, 1):
+            faults[name] = f"{name} {problem}"
+    if plan.schema:
+        readable = {n: v for n, v in args.items() if n not in faults} if faults else args
+        faults = plan.schema.faults(readable) | faults
+    for path, kinds in plan.kinds.items():
+        value = args
+        for step in path:
+            if type(value) is not dict or step not in value:
+                break
+            value = value[step]
+        else:
+            if kind_of(value) not in kinds:
+                wanted = " or ".join(sorted(kinds))
+                faults.setdefault(path[0], f"{'.'.join(path)} is {kind_of(value)}, not {wanted}")
+    return faults

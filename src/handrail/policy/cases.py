@@ -1,0 +1,80 @@
+"""Run the tests that a policy file carries."""
+
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+
+from handrail.config import Location, convert, parse_duration
+from handrail.policy.decide import Context, decide
+from handrail.policy.history import MemoryHistory, Past, principal_key
+from handrail.policy.rules import Policy
+from handrail.policy.spec import CallSpec, CaseSpec, EarlierSpec, ExpectSpec
+
+
+class Checked(Struct, frozen=True):
+    """One thing that `handrail check` tried."""
+
+    name: str
+    at: str
+    problem: str | None = None
+
+
+def run_tests(policy: Policy) -> Iterator[Checked]:
+    for number, case in enumerate(policy.spec.tests):
+        at = policy.at["tests"][number]
+        yield Checked(f'test "{case.name or number + 1}"', str(at), _problem(policy, case, at))
+
+
+def one_call(written: CallSpec, at: Location) -> tuple[str, dict[str, Any]]:
+    if len(written) != 1:
+        raise at.error(f"{at.name} must be one call, written as `tool: {{argument: value}}`.")
+    [(tool, args)] = written.items()
+    return tool, args or {}
+
+
+def parse_time(text: str | None, at: Location) -> float | None:
+    """An ISO 8601 time, in UTC unless it says otherwise."""
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise at.error(f'"{text}" is not a time. Write it as 2026-03-02T09:30:00Z.') from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _problem(policy: Policy, case: CaseSpec, at: Location) -> str | None:
+    now = parse_time(case.now, at["now"]) or time.time()
+    history = MemoryHistory(policy.indexes)
+    for number, written in enumerate(case.history):
+        here = at["history"][number]
+        long_form = "call" in written and "call" not in policy.names
+        earlier = convert(written if long_form else {"call": written}, EarlierSpec, here)
+        tool, args = one_call(earlier.call, here)
+        history.start(
+            Past(
+                tool,
+                args,
+                session=earlier.session or "",
+                principal=principal_key(earlier.principal or case.principal),
+                time=now - (parse_duration(earlier.ago, here["ago"]) if earlier.ago else 0),
+                state="succeeded" if earlier.ok else "failed",
+                result=earlier.result,
+            )
+        )
+    context = Context("", case.principal, case.purpose, now, case.last_user_message)
+    decision = decide(policy, *one_call(case.call, at["call"]), history, context)
+    expect = ExpectSpec(case.expect) if isinstance(case.expect, str) else case.expect
+    rules_agree = expect.rules is None or set(expect.rules) == set(decision.rules)
+    if decision.effect == expect.effect and rules_agree:
+        return None
+    wanted = _describe(expect.effect, expect.rules or [])
+    got = _describe(decision.effect, list(decision.rules))
+    return f"expected {wanted}, but got {got}. {decision.reason}".rstrip()
+
+
+def _describe(effect: str, rules: list[str]) -> str:
+    return f"{effect} by {', '.join(rules)}" if rules else effect

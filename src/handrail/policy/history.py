@@ -1,0 +1,217 @@
+"""Earlier calls, filed so that a decision looks them up and never scans them.
+
+Each `after`, `unless_after` and `limit` has an `Index`, which turns a call into at most one
+`Mark` under a key. A `History` only keeps marks by key and time, so every store answers alike.
+A call that might match (its time, outcome or arguments are not known, or a condition failed on
+it) is marked under a key of its own, and makes the answer unknown instead of false.
+"""
+
+import hashlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from decimal import ROUND_CEILING, Context, Decimal
+from typing import Any, Literal, NamedTuple, Protocol
+
+import msgspec
+from msgspec import Struct
+
+from handrail.expr import ExprError, Expression, canonical, flaw
+from handrail.policy.names import ToolNames
+from handrail.policy.spec import Per
+
+VARIABLES = ("tool", "args", "principal", "purpose", "now", "last_user_message")
+MATCH_VARIABLES = (*VARIABLES, "earlier")
+
+UNIT = 10**12  # amounts are whole multiples of 1 / UNIT, so that 0.1 + 0.2 is 0.3
+_UNBOUNDED = 10**400
+_EXACT = Context(prec=400, rounding=ROUND_CEILING)
+
+State = Literal["running", "succeeded", "failed", "unknown"]
+
+
+class Past(Struct, frozen=True):
+    """A call that was handed to its tool. `args` and `time` are None where not recorded."""
+
+    tool: str
+    args: dict[str, Any] | None
+    session: str = ""
+    principal: str = ""
+    time: float | None = None
+    state: State = "running"
+    result: Any = None
+
+
+class Mark(NamedTuple):
+    key: str
+    amount: int
+
+
+class History(Protocol):
+    """`since` is the earliest time that counts, or None for all time."""
+
+    def exists(self, key: str, since: float | None) -> bool: ...
+
+    def total(self, key: str, since: float | None) -> int: ...
+
+    def calls(self, key: str, since: float | None) -> Iterator[Past]:
+        """Newest first."""
+
+
+def units(amount: Any) -> int | None:
+    """An amount in whole units, rounded up; None if it is not a number."""
+    if type(amount) is int:
+        return amount * UNIT
+    if type(amount) is float:
+        return int(_EXACT.to_integral(_EXACT.multiply(Decimal(repr(amount)), UNIT)))
+    return None
+
+
+def principal_key(principal: dict[str, Any] | None) -> str:
+    """Who `per: principal` counts for: the `id`, or the whole principal where it has none."""
+    if not principal or flaw(principal):
+        return ""
+    who = principal.get("id", principal)
+    return who if isinstance(who, str) else canonical(who)
+
+
+def earlier_value(past: Past) -> dict[str, Any]:
+    """A call as a condition sees it. What is not known is left out, so reading it is an error."""
+    value: dict[str, Any] = {"tool": past.tool}
+    if past.args is not None and not flaw(past.args):
+        value["args"] = past.args
+    if past.state in ("succeeded", "failed"):
+        value["ok"] = past.state == "succeeded"
+        if not flaw(past.result):
+            value["result"] = past.result
+    return value
+
+
+class IndexSpec(Struct, frozen=True):
+    """Everything that decides which calls an index holds. Stores keep it beside the marks."""
+
+    tools: tuple[str, ...]
+    succeeded: bool  # only calls that succeeded; otherwise all that started
+    per: Per
+    timed: bool
+    same: tuple[str, ...] = ()  # arguments of the earlier call
+    when: str | None = None  # a condition on the earlier call alone
+    sum: str | None = None
+
+
+class Index:
+    def __init__(self, spec: IndexSpec) -> None:
+        self.spec = spec
+        self.id = hashlib.sha256(msgspec.json.encode(spec)).hexdigest()[:12]
+        self.tools = ToolNames(spec.tools, loose=not spec.succeeded)
+        self.when = Expression(spec.when, MATCH_VARIABLES) if spec.when else None
+
+    def keys(self, session: str, principal: str, values: list[Any] | None) -> tuple[str, str, str]:
+        """The keys of sure matches, of doubtful ones, and of calls with unknown arguments."""
+        per = self.spec.per
+        scope = session if per == "session" else principal if per == "principal" else ""
+        base = f"{self.id}{len(scope)}:{scope}"
+        same = canonical(values) if values else ""
+        if len(same) > 200:
+            same = hashlib.sha256(same.encode()).hexdigest()
+        return f"{base}={same}", f"{base}~{same}", f"{base}?"
+
+    def mark(self, past: Past) -> Mark | None:
+        spec, args = self.spec, past.args
+        if past.tool not in self.tools or (spec.succeeded and past.state in ("running", "failed")):
+            return None
+        sure = not (spec.succeeded and past.state == "unknown")
+        sure = sure and not (spec.timed and past.time is None)
+        if self.when:
+            try:
+                if not self.when.holds({"earlier": earlier_value(past)}):
+                    return None
+            except ExprError:
+                sure = False
+        if args is None and (spec.same or spec.sum):
+            unread = self.keys(past.session, past.principal, None)[2]
+            return Mark(unread, _UNBOUNDED if spec.sum else UNIT)
+        args = args or {}
+        if any(name not in args or flaw(args[name]) for name in spec.same):
+            return None
+        amount = UNIT
+        if spec.sum:  # a call without a usable amount was itself denied, and frees no room
+            value = args.get(spec.sum)
+            amount = max(0 if flaw(value) else units(value) or 0, 0)
+        keys = self.keys(past.session, past.principal, [args[name] for name in spec.same])
+        return Mark(keys[0] if sure else keys[1], amount)
+
+
+def marks(indexes: Sequence[Index], past: Past) -> set[Mark]:
+    return {mark for index in indexes if (mark := index.mark(past))}
+
+
+class _Bucket:
+    """The marks under one key in order of time, with running totals."""
+
+    __slots__ = ("numbers", "times", "totals")
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+        self.numbers: list[int] = []
+        self.totals = [0]
+
+    def add(self, time: float, number: int, amount: int) -> None:
+        at = bisect_right(self.times, time)
+        self.times.insert(at, time)
+        self.numbers.insert(at, number)
+        self.totals[at + 1 :] = [total + amount for total in self.totals[at:]]
+
+    def remove(self, time: float, number: int, amount: int) -> None:
+        at = self.numbers.index(number, bisect_left(self.times, time))
+        del self.times[at], self.numbers[at]
+        self.totals[at + 1 :] = [total - amount for total in self.totals[at + 2 :]]
+
+    def first(self, since: float | None) -> int:
+        return 0 if since is None else bisect_left(self.times, since)
+
+
+class MemoryHistory:
+    """The history of one episode, one audited trace or one policy test."""
+
+    def __init__(self, indexes: Sequence[Index]) -> None:
+        self._indexes = indexes
+        self._calls: list[Past] = []
+        self._marks: list[set[Mark]] = []
+        self._buckets: dict[str, _Bucket] = {}
+
+    def start(self, past: Past) -> int:
+        """File a call, and return the number by which `finish` knows it."""
+        self._calls.append(past)
+        self._marks.append(set())
+        self._file(len(self._calls) - 1)
+        return len(self._calls) - 1
+
+    def finish(self, number: int, state: State, result: Any) -> None:
+        self._calls[number] = msgspec.structs.replace(
+            self._calls[number], state=state, result=result
+        )
+        self._file(number)
+
+    def _file(self, number: int) -> None:
+        if not self._indexes:
+            return
+        past, old = self._calls[number], self._marks[number]
+        new = self._marks[number] = marks(self._indexes, past)
+        time = float("inf") if past.time is None else past.time  # inside every window
+        for key, amount in old - new:
+            self._buckets[key].remove(time, number, amount)
+        for key, amount in new - old:
+            self._buckets.setdefault(key, _Bucket()).add(time, number, amount)
+
+    def exists(self, key: str, since: float | None) -> bool:
+        bucket = self._buckets.get(key)
+        return bucket is not None and bucket.first(since) < len(bucket.times)
+
+    def total(self, key: str, since: float | None) -> int:
+        bucket = self._buckets.get(key)
+        return bucket.totals[-1] - bucket.totals[bucket.first(since)] if bucket else 0
+
+    def calls(self, key: str, since: float | None) -> Iterator[Past]:
+        if bucket := self._buckets.get(key):
+            for at in range(len(bucket.numbers) - 1, bucket.first(since) - 1, -1):
+                yield self._calls[bucket.numbers[at]]

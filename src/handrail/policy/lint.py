@@ -1,0 +1,106 @@
+"""Names in rules against the tools that are known. A misspelt deny rule would never fire."""
+
+from collections.abc import Iterable, Mapping
+
+from handrail.config import Location
+from handrail.errors import suggest
+from handrail.expr import Expression
+from handrail.policy.names import ToolNames, is_glob
+from handrail.policy.rules import Rule
+from handrail.schema import Schema
+
+Tools = Mapping[str, Schema | None]
+
+_KINDS = {
+    "string": "text",
+    "number": "a number",
+    "integer": "a number",
+    "boolean": "a boolean",
+    "array": "a list",
+    "object": "a mapping",
+    "null": "null",
+}
+
+
+def check_names(rules: Iterable[Rule], tools: Tools, *, closed: bool) -> None:
+    """Raise at the first misspelt tool or argument. `closed` means that `tools` lists them all."""
+    for rule in rules:
+        _RuleCheck(rule, tools, closed).run()
+
+
+class _RuleCheck:
+    def __init__(self, rule: Rule, tools: Tools, closed: bool) -> None:
+        self.rule = rule
+        self.tools = tools
+        self.closed = closed
+
+    def run(self) -> None:
+        rule, at = self.rule, self.rule.at
+        own = self._matching(rule.tools, at[rule.effect])
+        if rule.when:
+            self._condition(rule.when, ("args",), own, at["when"])
+            for name in rule.when.outline.texts.get(("tool",), ()):
+                self._matching(ToolNames([name], loose=False), at["when"])
+        for key in ("after", "unless_after", "limit"):
+            if not (part := getattr(rule, key)):
+                continue
+            earlier = self._matching(part.index.tools, at[key]["tool"])
+            for mine, theirs in zip(part.same, part.index.spec.same, strict=True):
+                self._argument(mine, own, at[key]["same"], every=True)
+                self._argument(theirs, earlier, at[key]["same"], every=True)
+            if when := part.when or part.index.when:
+                self._condition(when, ("args",), own, at[key]["when"])
+                self._condition(when, ("earlier", "args"), earlier, at[key]["when"])
+            if name := part.index.spec.sum:
+                self._argument(name, own, at[key]["sum"], every=True)
+                self._kind(name, {"a number"}, own, at[key]["sum"], "sums")
+
+    def _matching(self, names: ToolNames, at: Location) -> Tools:
+        for pattern in names.patterns if self.closed else ():
+            one = ToolNames([pattern], loose=False)
+            if pattern != "*" and not any(tool in one for tool in self.tools):
+                verb = "matches no known tool" if is_glob(pattern) else "is not a known tool"
+                raise at.error(
+                    f'rule "{self.rule.id}" names "{pattern}", which {verb}. '
+                    f"{suggest(pattern, self.tools)} If it exists elsewhere, list it under the "
+                    "policy's tools."
+                )
+        found = {name: schema for name, schema in self.tools.items() if name in names}
+        if not self.closed and any(pattern not in self.tools for pattern in names.patterns):
+            found["any other"] = None
+        return found
+
+    def _condition(
+        self, when: Expression, prefix: tuple[str, ...], tools: Tools, at: Location
+    ) -> None:
+        for name in sorted(when.fields(*prefix)):
+            self._argument(name, tools, at, prefix=".".join(prefix))
+        for path, kinds in when.outline.compared.items():
+            if path[: len(prefix)] != prefix or len(path) == len(prefix):
+                continue
+            if len(path) == len(prefix) + 1 and (real := kinds - {"null"}):
+                self._kind(path[-1], real, tools, at, f"compares {' or '.join(sorted(real))} with")
+
+    def _argument(
+        self, name: str, tools: Tools, at: Location, *, every: bool = False, prefix: str = "args"
+    ) -> None:
+        """A condition may tell tools apart, so one that has the argument is enough for it."""
+        lacking = {
+            tool: schema.names
+            for tool, schema in tools.items()
+            if schema and schema.names is not None and name not in schema.names
+        }
+        if lacking and (every or len(lacking) == len(tools)):
+            has = "; ".join(
+                f"{tool} has: {', '.join(names or ['no arguments'])}"
+                for tool, names in list(lacking.items())[:4]
+            )
+            raise at.error(f'rule "{self.rule.id}" reads {prefix}.{name}, but {has}.')
+
+    def _kind(self, name: str, kinds: set[str], tools: Tools, at: Location, verb: str) -> None:
+        declared = [schema.types(name) if schema else set() for schema in tools.values()]
+        actual = {_KINDS[kind] for types in declared for kind in types}
+        if declared and all(declared) and not kinds & actual:
+            raise at.error(
+                f'rule "{self.rule.id}" {verb} args.{name}, which is {" or ".join(sorted(actual))}.'
+            )

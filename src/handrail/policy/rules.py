@@ -1,0 +1,136 @@
+"""A policy, compiled. Nothing here changes after loading but the cache of plans."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import msgspec
+from msgspec import Struct
+
+from handrail.config import Location
+from handrail.expr import Expression, Joined, canonical
+from handrail.policy.history import Index
+from handrail.policy.names import ToolNames, fold, is_glob
+from handrail.policy.spec import PolicySpec
+from handrail.schema import Schema
+from handrail.trace import Effect
+
+_MAX_PLANS = 4096  # tool names come from the model, so the cache is bounded
+
+
+class Lookup(Struct, frozen=True):
+    """How `after`, `unless_after` or `limit` finds earlier calls."""
+
+    index: Index
+    same: tuple[str, ...]  # arguments of this call, in the order of the index's own
+    window: float | None
+    when: Expression | None = None  # reads this call too, so it cannot be settled in the index
+    max: int = 0
+
+
+class Rule(Struct, frozen=True):
+    id: str
+    effect: Effect
+    tools: ToolNames
+    at: Location
+    reason: str = ""
+    when: Expression | None = None
+    after: Lookup | None = None
+    unless_after: Lookup | None = None
+    limit: Lookup | None = None
+    approver: str | None = None
+    expires: float = 600.0
+
+    def lookups(self) -> Iterator[Lookup]:
+        return (part for part in (self.after, self.unless_after, self.limit) if part)
+
+    def conditions(self) -> Iterator[Expression]:
+        """Those that read the call being decided."""
+        return (c for c in (self.when, *(part.when for part in self.lookups())) if c)
+
+    def arguments(self) -> set[str]:
+        """The arguments of the call being decided that this rule reads."""
+        names = {name for condition in self.conditions() for name in condition.fields("args")}
+        names.update(name for part in self.lookups() for name in part.same)
+        if self.limit and self.limit.index.spec.sum:
+            names.add(self.limit.index.spec.sum)
+        return names
+
+
+class Plan:
+    """What deciding a call to one tool involves, worked out once."""
+
+    def __init__(self, policy: "Policy", tool: str) -> None:
+        self.tool = tool if tool in policy.names else policy.spellings.get(fold(tool), tool)
+        self.schema = policy.schemas.get(self.tool)
+        self.rules = tuple(rule for rule in policy.rules if tool in rule.tools)
+        self.conditional = tuple(rule for rule in self.rules if rule.when)
+        self.unconditional = tuple(rule for rule in self.rules if not rule.when)
+        self.joined = Joined([r.when for r in self.rules if r.when]) if self.conditional else None
+        conditions = [condition for rule in self.rules for condition in rule.conditions()]
+        self.roots = frozenset(root for condition in conditions for root in condition.roots)
+
+        declared = self.schema.properties if self.schema else {}
+        read = {name for rule in self.rules for name in rule.arguments()}
+        for index in policy.indexes:  # or a later rule would not find this call
+            if tool in index.tools:
+                read.update(index.spec.same)
+        self.arguments = read | set(declared)
+        self.spellings = {fold(name): name for name in read}
+
+        # `["x"] == "x"` is quietly false, so where no schema fixes an argument's type, the
+        # constants that it is compared with do.
+        self.kinds: dict[tuple[str, ...], set[str]] = {}
+        for condition in conditions:
+            for path, kinds in condition.outline.compared.items():
+                if path[0] == "args" and len(path) > 1 and path[1] not in declared:
+                    self.kinds.setdefault(path[1:], set()).update(kinds)
+        self.kinds = {path: kinds for path, kinds in self.kinds.items() if kinds != {"null"}}
+
+
+class Policy:
+    """`offered`, where it is known, is the closed list of tools that exist."""
+
+    def __init__(
+        self,
+        spec: PolicySpec,
+        at: Location,
+        rules: Sequence[Rule],
+        schemas: Mapping[str, Schema | None],
+        offered: frozenset[str] | None = None,
+    ) -> None:
+        self.spec = spec
+        self.at = at
+        self.rules = tuple(sorted(rules, key=lambda rule: rule.id))
+        self.schemas = dict(schemas)
+        self.offered = offered
+        self.allows_by_default = spec.default == "allow"
+        by_id = {part.index.id: part.index for rule in rules for part in rule.lookups()}
+        self.indexes = tuple(by_id.values())
+
+        self.names = set(schemas)
+        for rule in rules:
+            self.names.update(name for name in rule.tools.patterns if not is_glob(name))
+            for condition in rule.conditions():
+                self.names.update(condition.outline.texts.get(("tool",), ()))
+        self.spellings = {fold(name): name for name in (*sorted(self.names), *schemas)}
+        self._plans: dict[str, Plan] = {}
+
+    def plan(self, tool: str) -> Plan:
+        plan = self._plans.get(tool)
+        if plan is None:
+            plan = Plan(self, tool)
+            if len(self._plans) < _MAX_PLANS:
+                self._plans[tool] = plan
+        return plan
+
+    def offering(self, tools: Mapping[str, Schema | None], extra: Sequence[Rule] = ()) -> "Policy":
+        """This policy in front of exactly these tools. The policy's own schemas stand."""
+        schemas = {**self.schemas, **{n: self.schemas.get(n) or s for n, s in tools.items()}}
+        return Policy(self.spec, self.at, (*self.rules, *extra), schemas, frozenset(tools))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the policy's meaning, and not with its comments, layout or tests."""
+        meaning = msgspec.to_builtins(msgspec.structs.replace(self.spec, tests=[]))
+        return hashlib.sha256(canonical(meaning).encode()).hexdigest()

@@ -1,0 +1,115 @@
+"""The policy file, version 1, as it is written. The JSON Schema for editors is made from this."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from handrail.trace import Effect
+
+VERSION = 1
+
+Name = Annotated[str, Meta(min_length=1)]
+Names = Name | Annotated[list[Name], Meta(min_length=1)]
+Per = Literal["session", "principal", "all"]
+Same = Name | list[Name] | dict[str, Name]
+CallSpec = dict[str, dict[str, Any] | None]
+
+
+class Spec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class MatchSpec(Spec, frozen=True):
+    """An earlier call."""
+
+    tool: Names
+    same: Same = []
+    when: str | bool | UnsetType = UNSET
+    per: Per = "session"
+    window: str | UnsetType = UNSET
+
+
+class LimitSpec(Spec, frozen=True):
+    """A cap on the number of started calls of the rule's tools, or on the sum of an argument."""
+
+    max: Annotated[float, Meta(ge=0)]
+    sum: Name | UnsetType = UNSET
+    same: Name | list[Name] = []
+    per: Per = "session"
+    window: str | UnsetType = UNSET
+
+
+class ApprovalSpec(Spec, frozen=True):
+    """Who may approve a call that this rule holds back, and how long an approval lasts."""
+
+    by: Name
+    expires: str = "10m"
+
+
+class RuleSpec(Spec, frozen=True):
+    """One of allow, ask or deny, naming tools. The rule fires when all of its parts hold.
+
+    A part that is present may not be empty: `when:` with nothing after it is an error, not a
+    rule without a condition.
+    """
+
+    id: Name | UnsetType = UNSET
+    allow: Names | UnsetType = UNSET
+    ask: Names | UnsetType = UNSET
+    deny: Names | UnsetType = UNSET
+    when: str | bool | UnsetType = UNSET
+    after: MatchSpec | UnsetType = UNSET
+    unless_after: MatchSpec | UnsetType = UNSET
+    limit: LimitSpec | UnsetType = UNSET
+    approval: ApprovalSpec | UnsetType = UNSET
+    reason: str = ""
+
+
+class PolicyToolSpec(Spec, frozen=True):
+    """What the policy knows about a tool."""
+
+    description: str = ""
+    args: dict[str, str | dict[str, Any]] | None = None
+    parameters: dict[str, Any] | None = None
+    consequence: Literal["low", "high"] = "high"
+
+
+class EarlierSpec(Spec, frozen=True):
+    """A call in a test's history, in the long form."""
+
+    call: CallSpec
+    ok: bool = True
+    result: Any = None
+    ago: str | None = None
+    session: str | None = None
+    principal: dict[str, Any] | None = None
+
+
+class ExpectSpec(Spec, frozen=True):
+    effect: Effect
+    rules: list[str] | None = None
+
+
+class CaseSpec(Spec, frozen=True):
+    """A test that `handrail check` runs."""
+
+    call: CallSpec
+    expect: ExpectSpec | Effect
+    name: str = ""
+    principal: dict[str, Any] = {}
+    purpose: str = ""
+    last_user_message: str | None = None
+    now: str | None = None
+    history: list[dict[str, Any]] = []
+
+
+class PolicySpec(Spec, frozen=True):
+    """A handrail policy."""
+
+    version: Literal[1] = 1
+    description: str = ""
+    default: Literal["allow", "deny"] = "deny"
+    approvers: dict[str, list[str]] = {}
+    tools: dict[str, PolicyToolSpec | None] = {}
+    rules: list[RuleSpec] = []
+    tests: list[CaseSpec] = []
