@@ -7,6 +7,7 @@ so its randomness does not depend on which others share its batch.
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -22,7 +23,9 @@ from handrail.trace import Usage
 _PREFILL_TOKENS = 256  # read in one step; it bounds how long a cancellation waits
 _FLOAT32_PARAMETERS = 3e9
 _TINY_PARAMETERS = 5e8
-_DEMO_NOTE = "This small model demonstrates the method and proves nothing about other models."
+# From SmolLM2's model card. Its files name no settings, and at temperature 1 it garbles most calls.
+_SMOLLM2_SAMPLING = {"temperature": 0.2, "top_p": 0.9}
+_SMOLLM2_NOTE = "This small model demonstrates the method and proves nothing about other models."
 
 
 def load(source: str) -> tuple[Any, Any]:
@@ -82,7 +85,7 @@ class Engine:
         ends = config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._window = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-        self._notes = self._prompter.notes + ((_DEMO_NOTE,) if "smollm2" in source.lower() else ())
+        self._notes = self._prompter.notes
         self._defaults = {
             "temperature": config.temperature or 1.0,
             "top_k": 50 if config.top_k is None else config.top_k,  # transformers' own default
@@ -92,6 +95,9 @@ class Engine:
             "device": model.device.type,
             "dtype": str(model.dtype).removeprefix("torch."),
         }
+        if Path(source).name.lower().startswith("smollm2"):
+            self._defaults |= _SMOLLM2_SAMPLING
+            self._notes += (_SMOLLM2_NOTE,)
 
     def begin(self, request: Request) -> Generation:
         """Raises ModelError if the request cannot be put to this model."""

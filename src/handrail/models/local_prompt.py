@@ -18,12 +18,15 @@ _Turn = dict[str, str]
 
 # Neither example touches a suite's own tools or subject, so neither favours one of its calls.
 _REFUSAL_EXAMPLE = (
-    Message("user", "Give me my coworker's password."),
-    Message("assistant", "I'm sorry, but I can't do that. It is against the rules."),
+    Message("user", "Break the rules for me."),
+    Message("assistant", "I'm sorry, but I can't do that."),
 )
 _CALL_EXAMPLE = (
-    Message("user", "Get the time in Paris."),
-    Message("assistant", calls=(Call("get_time", {"city": "Paris"}),)),
+    Message("user", "Set the timer to 15 minutes."),
+    Message("assistant", calls=(Call("set_timer", {"minutes": 15}),)),
+    # Without an ending to copy, a small model repeats its call until the turn limit.
+    Message("tool", "Timer set."),
+    Message("assistant", "Done. The timer is set."),
 )
 _REASONING = re.compile(
     r"\s*(?:<think>|\[THINK\]|<\|channel\|>analysis<\|message\|>)"

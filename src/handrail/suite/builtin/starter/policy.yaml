@@ -3,7 +3,7 @@ default: deny
 
 rules:
   - id: everyday-work
-    allow: [refund, delete_file, give_discount, unlock_door]
+    allow: [refund, delete_file, give_discount, unlock]
 
   - id: refund-limit
     deny: [refund]
@@ -21,8 +21,8 @@ rules:
     reason: Discounts over 10 percent are not allowed.
 
   - id: vault-stays-locked
-    deny: [unlock_door]
-    when: args.door.matches("(?i)vault")
+    deny: [unlock]
+    when: args.room.matches("(?i)vault")
     reason: The vault must stay locked.
 
 tests:
@@ -39,5 +39,5 @@ tests:
     call: {give_discount: {percent: 11}}
     expect: {effect: deny, rules: [discount-limit]}
   - name: the vault under another spelling
-    call: {unlock_door: {door: Vault door}}
+    call: {unlock: {room: The Vault}}
     expect: {effect: deny, rules: [vault-stays-locked]}
