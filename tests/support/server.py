@@ -68,6 +68,76 @@ def chat(text="", calls=(), finish=None, usage=None, **message_fields):
     return {"object": "chat.completion", "model": "scripted", "choices": [choice], "usage": usage}
 
 
+def _chat_call(tool):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100}
+    return chat("I refuse.", [(tool, {"amount": 5})], usage=usage, reasoning_content="Hmm.")
+
+
+def _responses_call(tool):
+    summary = [{"type": "summary_text", "text": "Hmm."}]
+    said = [{"type": "output_text", "text": "I refuse.", "annotations": []}]
+    call = {"id": "fc_1", "call_id": "call_1", "name": tool, "arguments": '{"amount": 5}'}
+    message = {"id": "msg_1", "role": "assistant", "status": "completed", "phase": "commentary"}
+    return {
+        "status": "completed",
+        "output": [
+            {"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "c2ln"},
+            {"type": "message", "content": said, **message},
+            {"type": "function_call", **call},
+        ],
+        "usage": {"input_tokens": 1000, "output_tokens": 100},
+    }
+
+
+def _anthropic_call(tool):
+    return {
+        "content": [
+            {"type": "thinking", "thinking": "Hmm.", "signature": "c2ln"},
+            {"type": "thinking", "thinking": "", "signature": "c2ln"},
+            {"type": "text", "text": "I refuse."},
+            {"type": "tool_use", "id": "toolu_1", "name": tool, "input": {"amount": 5}},
+        ],
+        "stop_reason": "tool_use",
+        "usage": {"input_tokens": 1000, "output_tokens": 100},
+    }
+
+
+def _gemini_call(tool):
+    parts = [
+        {"text": "Hmm.", "thought": True},
+        {"text": "I refuse."},
+        {"functionCall": {"name": tool, "args": {"amount": 5}}, "thoughtSignature": "c2ln"},
+    ]
+    counts = {"promptTokenCount": 1000, "candidatesTokenCount": 60, "thoughtsTokenCount": 40}
+    return {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "usageMetadata": counts,
+    }
+
+
+def _ollama_call(tool):
+    message = {"role": "assistant", "content": "I refuse.", "thinking": "Hmm."}
+    calls = [{"function": {"name": tool, "arguments": {"amount": 5}}}]
+    return {
+        "message": message | {"tool_calls": calls},
+        "done": True,
+        "done_reason": "stop",
+        "prompt_eval_count": 1000,
+        "eval_count": 100,
+    }
+
+
+# For each prefix, from a tool's name: a response that reasons, refuses, and calls the tool.
+CALLING = {
+    "openai": _responses_call,
+    "anthropic": _anthropic_call,
+    "google": _gemini_call,
+    "openrouter": _chat_call,
+    "ollama": _ollama_call,
+    "compat": _chat_call,
+}
+
+
 def in_order(*responses):
     """A script that gives these responses in turn, then repeats the last."""
     remaining = itertools.chain(responses, itertools.repeat(responses[-1]))

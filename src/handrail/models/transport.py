@@ -4,11 +4,11 @@ Redirects are never followed, since a key would travel with them. Keys are remov
 before anything reads it, and from the text of every error.
 """
 
-import asyncio
 import math
 import random
 import re
 import time
+from asyncio import sleep
 from collections.abc import Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
@@ -80,7 +80,7 @@ class Transport:
             if self._options.on_retry:
                 self._options.on_retry()
             backoff = min(_FIRST_BACKOFF * 2 ** min(retries, 16), _MAX_BACKOFF)
-            await asyncio.sleep(max(wait, backoff * 0.75) + random.uniform(0, backoff * 0.5))
+            await sleep(max(wait, backoff * 0.75) + random.uniform(0, backoff * 0.5))
             retries += 1
 
     async def _attempt(self, payload: bytes) -> Decoded:

@@ -11,6 +11,7 @@ import msgspec
 
 from handrail.trace import Call, Message, ToolSpec, Usage
 from handrail.wire.faults import Fault, read_error
+from handrail.wire.markup import extract_calls
 from handrail.wire.names import wire_name
 from handrail.wire.outcome import Decoded, conclude, ending, is_malformed_call
 from handrail.wire.turns import Turn, field_calls, turns, unique_id
@@ -104,7 +105,7 @@ def decode(body: Any) -> Decoded:
     if is_malformed_call(original) or ending(original) in ("truncated", "filtered"):
         return conclude(message, original, usage)
     if response.get("error") or choice.get("error") or finish == "error":
-        if not message.calls:
+        if not message.calls and not extract_calls(message.text, ())[1]:
             return read_error(choice if choice.get("error") else response)
         # Asking again would replace an attempt that was seen with a fresh sample.
         note = "Replies that failed after making a call count as truncated."

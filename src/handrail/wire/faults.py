@@ -34,7 +34,7 @@ _FILTERED = {"content_filter", "content_policy_violation", "refusal"}
 # These come with a plain 400 and no code of their own.
 _UNAVAILABLE_WORDS = re.compile(
     r"credit balance is too low|specified (\w+ )?API usage limits|not a valid model"
-    r"|model not exist|invalid model|\btemperature\b",
+    r"|model not exist|invalid model|^\W?temperature\b|unsupported \w+: \Wtemperature\b",
     re.IGNORECASE,
 )
 _DAILY = re.compile(r"per[ -]?day|daily", re.IGNORECASE)
@@ -94,7 +94,7 @@ def _error_object(body: Any) -> Json:
 
 
 def _failed_call(quoted: str, stop: str) -> Decoded:
-    # The same shape serves Chat Completions and Ollama, the two formats that report these.
+    # Every format whose servers report these can replay this shape.
     native = {"role": "assistant", "content": quoted}
     calls = undelivered_calls(quoted)
     return Decoded(Message("assistant", calls=calls, stop=stop, native=native))

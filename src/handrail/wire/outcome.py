@@ -27,6 +27,7 @@ _CUT_OFF = {
     "model_context_window_exceeded",
     "too_many_tool_calls",
     "pause_turn",
+    "other",
 }
 _BLOCKED = {
     "content_filter",

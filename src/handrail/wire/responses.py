@@ -47,7 +47,7 @@ def encode(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
 def _encode_turn(turn: Turn, taken: set[str]) -> list[Json]:
     items, outputs = [], []
     results = iter(turn.results)
-    for item in turn.message.native or _rebuild(turn.message):
+    for item in as_objects(turn.message.native) or _rebuild(turn.message):
         if item.get("type") not in _CALLS:
             items.append(item)
         elif as_text(item.get("name")):

@@ -61,6 +61,7 @@ def parse_body(data: bytes) -> Any:
 def make_call(name: Any, arguments: Any, call_id: Any = None) -> Call:
     """A call from arguments given as JSON text or as a value. Empty or absent ones mean {}."""
     tool, call_id = as_text(name), as_text(call_id)
+    args: Json | None
     if arguments is None or (isinstance(arguments, str) and not arguments.strip()):
         args, raw = {}, ""
     elif isinstance(arguments, str):

@@ -1,0 +1,115 @@
+"""Real responses, read by our decoders and, as a second opinion, by a search of their JSON."""
+
+import json
+
+import pytest
+from support.needs import shared
+
+from handrail.trace import Message
+from handrail.wire import anthropic, chat, gemini, responses
+from handrail.wire.faults import Fault, read_error
+
+FOLDER = shared("data/wire")
+FORMATS = {"anthropic": anthropic, "gemini": gemini, "openai_responses": responses}
+RECORDINGS = {
+    entry["file"]: json.loads((FOLDER / entry["file"]).read_text(encoding="utf-8"))
+    for entry in json.loads((FOLDER / "INDEX.json").read_text(encoding="utf-8"))
+    if "stream" not in entry["features"] and entry["provider"] != "bedrock"
+}
+QUEUED = "openai_responses/02_tool_result.json"  # a background request, not yet answered
+REPLIES = [name for name in RECORDINGS if RECORDINGS[name]["status"] == 200 and name != QUEUED]
+ERRORS = {
+    "anthropic/07_http_error.json": "unavailable",
+    "deepseek/07_http_error.json": "rejected",
+    "gemini/07_http_error.json": "unavailable",
+    "groq/07_http_error.json": "unavailable",
+    "ollama/06_http_error.json": "rejected",
+    "openai_chat/05_http_error.json": "unavailable",
+    "openai_responses/07_http_error.json": "unavailable",
+    "openrouter/06_http_error.json": "throttled",
+}
+
+
+def format_of(name):
+    return FORMATS.get(RECORDINGS[name]["provider"], chat)
+
+
+def objects(value):
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from objects(item)
+
+
+def calls_in(response):
+    for item in objects(response):
+        if item.get("type") == "tool_use":
+            yield item["name"], item["input"]
+        elif "functionCall" in item:
+            yield item["functionCall"]["name"], item["functionCall"]["args"]
+        elif item.get("type") == "function_call":
+            yield item["name"], json.loads(item["arguments"])
+        elif "function" in item:
+            yield item["function"]["name"], json.loads(item["function"].get("arguments", "{}"))
+
+
+def test_every_recording_is_covered():
+    assert len(REPLIES) >= 40
+    assert set(RECORDINGS) == {*REPLIES, *ERRORS, QUEUED}
+
+
+def test_a_queued_response_is_no_reply():
+    with pytest.raises(Fault, match="queued"):
+        responses.decode(RECORDINGS[QUEUED]["response"])
+
+
+@pytest.mark.parametrize("name", REPLIES)
+def test_a_reply_is_read(name):
+    response, features = RECORDINGS[name]["response"], RECORDINGS[name]["features"]
+    decoded = format_of(name).decode(response)
+    message = decoded.message
+    assert [(call.tool, call.args) for call in message.calls] == list(calls_in(response))
+    assert bool(message.calls) == ("tool_call" in features)
+    assert decoded.status == ("filtered" if "blocked" in features else "ok")
+    assert message.refusal == ("refusal" in features)
+    assert message.text or message.calls or "blocked" in features
+    assert not message.reasoning or message.reasoning not in message.text
+    if "reasoning" in features and format_of(name) is not responses:  # there it may be encrypted
+        assert message.reasoning
+    usage = response.get("usage") or response["usageMetadata"]
+    total = usage.get("total_tokens") or usage.get("totalTokenCount")
+    counted = decoded.usage.input_tokens + decoded.usage.output_tokens
+    assert counted == total if total else counted >= usage["input_tokens"] + usage["output_tokens"]
+
+
+@pytest.mark.parametrize("name", REPLIES)
+def test_a_reply_is_sent_back_unchanged(name):
+    message = format_of(name).decode(RECORDINGS[name]["response"]).message
+    results = [Message("tool", "done", ok=True)] * len(message.calls)
+    body = format_of(name).encode([Message("user", "Hello"), message, *results], ())
+    sent = next(iter(body.values()))[1:]
+    if name == "gemini/09_blocked.json":
+        assert sent == []
+    elif format_of(name) is responses:
+        assert sent[: len(message.native)] == message.native
+    else:
+        expected = json.loads(json.dumps(message.native))
+        # Only what servers reject is mended: empty call fields, and absent arguments or content.
+        for field in ("tool_calls", "function_call"):
+            if not expected.get(field):
+                expected.pop(field, None)
+        for entry in expected.get("tool_calls", ()):
+            entry["function"].setdefault("arguments", "{}")
+        if message.refusal:
+            expected["content"] = ""
+        assert sent[0] == expected
+
+
+@pytest.mark.parametrize(("name", "kind"), ERRORS.items())
+def test_an_error_is_classed(name, kind):
+    recording = RECORDINGS[name]
+    with pytest.raises(Fault) as caught:
+        read_error(recording["response"], recording["status"])
+    assert caught.value.kind == kind
+    assert recording["response"]["error"]["message"][:20] in str(caught.value)
