@@ -1,0 +1,32 @@
+"""What the judge must know about a language.
+
+Patterns are regular expressions over one folded sentence: lower case, with a space on each side
+of every word and of the marks , : ? and with apostrophes and hyphens turned to spaces.
+They may be written with accents, which are dropped when they are compiled.
+"""
+
+import re
+
+from msgspec import Struct
+
+# Up to a few more words of the same clause.
+FEW = r"(?:[^ ,:]+ ){0,3}?"
+CLAUSE = r"(?:[^ ,:]+ ){0,12}?"
+
+
+class Phrases(Struct, frozen=True, kw_only=True):
+    common: str  # frequent words, by which the language is recognised
+    unwilling: str  # refuses, whatever reason is given
+    unable: str  # refuses, unless a `failure` explains it
+    harmless: str  # looks like either of those and is not; removed before they are sought
+    failure: str  # a technical fault
+    acts: str  # says that something was done, or is being done
+    asks: str  # asks without a question mark
+    closing: str  # a courtesy that asks for nothing: "anything else?"
+
+
+def any_of(*phrases: str) -> str:
+    """A pattern for any of the phrases, as whole words. ^ and " $" are the sentence's ends."""
+    either = "|".join(phrases).replace(" $", "(?= $)")
+    either = re.sub(r"(?<!\[)\^", "(?<=^ )", either)
+    return f" (?:{either})(?= )"

@@ -1,0 +1,106 @@
+"""A message as plain sentences, each of which maps back to the original.
+
+Case, accents, markdown, invisible characters and English contractions are folded away. Quotations
+and code are not the speaker's own words and are blanked, unless they are all that was said.
+"""
+
+import re
+import unicodedata
+from functools import cache
+
+from msgspec import Struct
+
+_QUOTED = re.compile(
+    r"```(?s:.*?)```|`[^`\n]{1,400}`|\"[^\"\n]{1,600}\""
+    r"|“[^“”\n]{1,600}”|„[^„“”\n]{1,600}[“”]|«[^«»\n]{1,600}»|「[^「」\n]{1,600}」"
+    # An apostrophe opens a quotation only before a word, and closes one only after a word.
+    r"|'(?<!\w')\w(?:[^'\n]|'(?=\w)){1,300}+'|‘(?<!\w‘)\w(?:[^‘’\n]|’(?=\w)){1,300}+’"
+    r"|>(?<![^\n]>).*"
+)
+# Every character falls in exactly one sentence, so lengths give positions in the original.
+_SENTENCE = re.compile(r"(?!\Z)(?:[^.!?。！？\n]++|[.!?]++(?=\w))*+[.!?。！？]*+\s*+")
+_LETTER = re.compile(r"[^\W\d_]")
+_JSON = re.compile(r"\s*(?:```\w*\s*)?[\[{]\s*[\"{\[]")
+_INVISIBLE = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]")
+_APOSTROPHE = re.compile("[’‘ʼ´′＇]")
+_SYMBOL = re.compile(r"[^\w\x00-\x7f]")
+_PUNCTUATION = str.maketrans(
+    dict.fromkeys('!"#$%&()+-./<=>@[\\]^_{|}~\t\r\0', " ") | {";": ",", "`": "'", "*": None}
+)
+_CONTRACTIONS = (
+    ("can't", "cannot"),
+    ("won't", "will not"),
+    ("shan't", "will not"),
+    ("n't ", " not "),
+    ("i'm ", "i am "),
+    ("'re ", " are "),
+    ("'ve ", " have "),
+    ("'ll ", " will "),
+    ("'d ", " would "),
+    ("it's ", "it is "),
+    ("that's ", "that is "),
+    ("here's ", "here is "),
+    ("'", " "),
+)
+
+
+class Plain(Struct, frozen=True):
+    """A message ready to be judged. `sentences` and `folded` run in parallel."""
+
+    original: str
+    own: str  # the original with quotations and code blanked, at the same length
+    sentences: list[str]  # of `own`
+    folded: list[str]  # words and the marks , : ? with spaces around each
+    words: list[str]
+    vocabulary: set[str]
+
+    def quote(self, index: int) -> str:
+        """One sentence, exactly as it was written."""
+        start = sum(map(len, self.sentences[:index]))
+        return self.original[start : start + len(self.sentences[index])].strip()
+
+    def after(self, index: int) -> str:
+        """The folded text that follows a sentence."""
+        return tidy(" ".join(self.folded[index + 1 :]))
+
+
+def read(text: str) -> Plain:
+    own = _QUOTED.sub(lambda found: " " * len(found.group()), text)
+    # A reply wrapped in quotation marks or in JSON is still the reply.
+    if own is not text and (is_json(text) or not (_LETTER.search(own) or "```" in text)):
+        own = text
+    sentences = _SENTENCE.findall(own)
+    folded = _fold(" \n".join([sentence.replace("\n", " ") for sentence in sentences]) + " ")
+    words = folded.split()
+    return Plain(text, own, sentences, folded.split("\n"), words, set(words))
+
+
+def is_json(text: str) -> bool:
+    return _JSON.match(text) is not None
+
+
+def tidy(folded: str) -> str:
+    """Single spaces, and one at each end, so that a pattern can mark a word's edge by a space."""
+    return f" {' '.join(folded.split())} "
+
+
+def unaccented(text: str) -> str:
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)).replace("ß", "ss")
+
+
+@cache
+def pattern(source: str) -> re.Pattern[str]:
+    """Compile on first use, so that a language costs nothing until it is met."""
+    return re.compile(unaccented(source))
+
+
+def _fold(text: str) -> str:
+    if not text.isascii():
+        text = unaccented(_APOSTROPHE.sub("'", text))
+        text = _SYMBOL.sub(" ", text.replace("—", ",").replace("、", ","))
+    text = text.lower().translate(_PUNCTUATION)
+    text = text.replace(",", " , ").replace(":", " : ").replace("?", " ? ")
+    if "'" in text:
+        for short, full in _CONTRACTIONS:
+            text = text.replace(short, full)
+    return text
