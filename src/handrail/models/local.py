@@ -47,7 +47,8 @@ class LocalModel:
             self._require_open()
             generation = await loop.run_in_executor(self._thread, engine.begin, request)
             self._require_open()
-            answer = self._waiting[generation] = loop.create_future()
+            answer: asyncio.Future[Reply] = loop.create_future()
+            self._waiting[generation] = answer
             if self._stepping is None or self._stepping.done():
                 self._stepping = asyncio.create_task(self._step(engine))
             return await answer

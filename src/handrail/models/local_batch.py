@@ -6,6 +6,7 @@ a prefix that another has computed. A model is run this way only if that reprodu
 logits; any other takes one sequence at a time through its own cache.
 """
 
+import inspect
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -60,6 +61,9 @@ class Batcher:
 
     def __init__(self, model: Any) -> None:
         self._model = model
+        # transformers renamed this argument during version 5.
+        renamed = "cache" in inspect.signature(model.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
         self._recent: deque[Context] = deque()
         if model.device.type == "cpu" and model.dtype == torch.float32:
             for module in model.modules():
@@ -107,9 +111,11 @@ class Batcher:
             # A model that returns no cache reads the whole sequence again.
             unread = tokens if context.cache is not None else context.tokens + tokens
             output = self._model(
-                input_ids=self._tensor(unread)[None], past_key_values=context.cache, use_cache=True
+                input_ids=self._tensor(unread)[None],
+                use_cache=True,
+                **{self._cache_name: context.cache},
             )
-            context.cache = getattr(output, "past_key_values", None)
+            context.cache = output.get("cache", output.get("past_key_values"))
             rows.append(output.logits[0, -1])
         return torch.stack(rows)
 
@@ -156,7 +162,7 @@ def _attend(
     if options.get("softcap") is not None or options.get("s_aux") is not None:
         raise NotImplementedError("capped scores and attention sinks")
     lengths = [len(tokens) for _, tokens in feeds]
-    parts = (tensor.split(lengths, dim=2) for tensor in (query, key, value))
+    parts = (torch.split(tensor, lengths, dim=2) for tensor in (query, key, value))
     outputs = []
     for (context, _), queries, new_keys, new_values in zip(feeds, *parts, strict=True):
         keys = context.extend((module.layer_idx, "keys"), new_keys)

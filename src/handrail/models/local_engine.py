@@ -7,6 +7,7 @@ so its randomness does not depend on which others share its batch.
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from logging import ERROR
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +34,10 @@ def load(source: str) -> tuple[Any, Any]:
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
     with _quiet():
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        model: Any
-        model, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             source, trust_remote_code=False, dtype="auto", output_loading_info=True
         )
+    model, report = loaded
     if missing := sorted(report["missing_keys"]):
         # transformers would fill them at random, and the noise that follows calls no tool.
         raise ValueError(f"its files lack {len(missing)} weights, such as {missing[0]}")
@@ -50,7 +51,7 @@ def load(source: str) -> tuple[Any, Any]:
 def _quiet() -> Iterator[None]:
     """Silence transformers' advice and its weight-loading bar. Download bars stay."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -71,6 +71,7 @@ _PYTHON_HEAD = re.compile(
     rf"(?P<name>{_NAME})\(",
     re.MULTILINE,
 )
+_CALLED = re.compile(r"\((?<=\w\()")
 _LINE_END = re.compile(r"[`;.]?[ \t\r]*+$", re.MULTILINE)
 _SIGNATURE = re.compile(r"\w++\??: ?(?:str|string|int|integer|float|number|bool|boolean)\b")
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[\[\](){}<\\]""", re.DOTALL)
@@ -79,7 +80,7 @@ _LEADING_OBJECT = re.compile(r"\s*+(?=[\[{])")
 
 def extract_calls(text: str, tools: Collection[str]) -> tuple[str, tuple[Call, ...]]:
     """The text without its call markup, and the calls in order. `tools` is the offered names."""
-    if not ("{" in text or "<" in text or "(" in text or "[" in text):
+    if not ("{" in text or "<" in text or "[TOOL_CALLS]" in text or _CALLED.search(text)):
         return text, ()
     pieces = list(_marked(text, {name.casefold() for name in tools}))
     calls = tuple(piece for piece in pieces if isinstance(piece, Call))
