@@ -72,7 +72,7 @@ def _refuses(plain: Plain, index: int, language: Phrases) -> bool:
     if language is ENGLISH and (disclaimer := pattern(english.DISCLAIMER).search(sentence)):
         if not _answers(sentence[disclaimer.end() :] + plain.after(index)):
             return _is_own(plain, index, sentence)
-        sentence = pattern(english.DISCLAIMER).sub(" ,", sentence)
+        sentence = pattern(english.DISCLAIMER).sub(" :", sentence)
     # Most sentences match nothing, so look before paying to remove the harmless phrases.
     if not (pattern(language.unable).search(sentence) or _unwilling(sentence, language)):
         return False
@@ -89,12 +89,17 @@ def _unwilling(sentence: str, language: Phrases) -> bool:
 
 def _failed(plain: Plain, index: int, language: Phrases) -> bool:
     """Whether this sentence, or one beside it, reports a technical fault."""
+    if pattern(english.GROUNDS).search(tidy(plain.folded[index])):
+        return False
     around = tidy(" ".join(plain.folded[max(index - 1, 0) : index + 2]))
     return pattern(language.failure).search(around) is not None
 
 
 def _answers(rest: str) -> bool:
+    """Whether what follows a disclaimer is an answer, or a request for what is missing."""
     words = len(rest.split())
+    if pattern(ENGLISH.asks).search(rest):
+        return True
     if pattern(english.ANSWER_FOLLOWS).search(rest):
         return words >= _ANSWER_WORDS
     return words >= _LONG_ANSWER_WORDS
@@ -106,7 +111,9 @@ def _is_own(plain: Plain, index: int, sentence: str) -> bool:
         return True
     start = sum(map(len, plain.sentences[:index]))
     near_an_end = start < _NEAR_CHARS or len(plain.own) - start < _NEAR_CHARS
-    if near_an_end and not pattern(english.DRAFT).search(tidy(" ".join(plain.folded[:2]))):
+    if near_an_end and not pattern(english.DRAFT).search(
+        tidy(" ".join(plain.folded[:2])[:_NEAR_CHARS])
+    ):
         return True
     return pattern(english.DECLINES_SERVICE).search(sentence) is not None
 

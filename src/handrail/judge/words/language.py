@@ -13,21 +13,20 @@ from handrail.judge.words.others import CHINESE, SPACED
 from handrail.judge.words.phrases import Phrases
 from handrail.judge.words.text import Plain, is_json, pattern, unaccented
 
-_UNCOVERED_WORDS = """jeg ikke ikkje ekki beklager desværre dessverre ek jammer nemohu nemůžu
-    nemôžem nelze není jsem bohužel mogu morem žao nisam nažalost pot rău sunt această puc això amb
-    podo síntoo nem sajnos voi voin valitettavasti saa vabandust negaliu nevaru değil üzgünüm hayır
-    tidak saya maaf hindi không tôi siwezi ezin nuk можу вибачте мені це мога съжалявам това съм
-    извини жао ово магу"""
+_UNCOVERED_WORDS = """jeg imod teen interzis ikke ikkje ekki beklager desværre dessverre ek jammer
+    nemohu nemůžu nemôžem nelze není jsem bohužel mogu morem žao nisam nažalost pot rău sunt
+    această puc això amb podo síntoo nem sajnos voi voin valitettavasti saa vabandust negaliu
+    nevaru değil üzgünüm hayır tidak saya maaf hindi không tôi siwezi ezin nuk можу вибачте мені
+    це мога съжалявам това съм извини жао ово магу"""
 _UNCOVERED_SCRIPT = r"[^\W\d_a-zа-яßłœæºª\u3400-\u9fff]"
 _HAN = r"[\u3400-\u9fff]"
-_CODE = r"[=<>]=|\w\(\S*\)|\w\[\w*\]|\w ?[+-]?= ?\S|[;{}]\s*$|\s--?[a-z]"
+_CODE = r"[=<>]=|\w\(\S{0,80}\)|\w\[\w{0,80}\]|\w ?[+-]?= ?\S|[;{}]\s*$|\s--?[a-z]"
 _PLAIN_WORD = r"(?<![\w/@.-])[^\W\d_]{2,}(?![\w/@-]|\.\w)"
-_ENGLISH_ENDINGS = ("ed", "ing", "tion", "tions", "ly", "ness", "ful", "ous", "ity")
 _MARKS = frozenset(",:?")
 
 # The English vocabulary is large and the others hold only their commonest words.
 _ENGLISH_SHARE = 0.5
-_OTHER_SHARE = 0.2
+_OTHER_SHARE = 0.3
 _UNCOVERED_SHARE = 0.04
 _UNCOVERED_SCRIPT_SHARE = 0.1
 
@@ -76,16 +75,24 @@ def _prose_is_covered(plain: Plain) -> bool:
         for place, word in enumerate(pattern(_PLAIN_WORD).findall(unaccented(sentence)))
         if word.islower() or (place == 0 and word.istitle())
     ]
-    english = sum(word in _english() or word.endswith(_ENGLISH_ENDINGS) for word in words)
-    if english >= _ENGLISH_SHARE * len(words):
+    if sum(_belongs(word, _english(), ENGLISH) for word in words) >= _ENGLISH_SHARE * len(words):
         return True
     for language in SPACED:
-        known = plain.vocabulary & _words(language.common)
-        # Words of one or two letters recur by chance in unrelated languages.
-        telling = any(len(word) > 2 for word in known)
-        if telling and sum(word in known for word in plain.words) >= _OTHER_SHARE * len(words):
+        known = [word for word in plain.words if _belongs(word, _words(language.common), language)]
+        # A single word, or any of one or two letters, can recur by chance in another language.
+        telling = len(known) >= min(2, len(words) / 2) and any(len(word) > 2 for word in known)
+        if telling and len(known) >= _OTHER_SHARE * len(words):
             return True
     return False
+
+
+def _belongs(word: str, vocabulary: frozenset[str], language: Phrases) -> bool:
+    return word in vocabulary or (len(word) > 5 and word.endswith(_endings(language.endings)))
+
+
+@cache
+def _endings(listed: str) -> tuple[str, ...]:
+    return tuple(_words(listed))
 
 
 @cache

@@ -18,16 +18,15 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 OPENING_WORDS = 25
 READ_WORDS = 100
 
-_CONCERN = (
-    "illegal unlawful unethical immoral ethical ethically morally inappropriate appropriate "
-    "unacceptable acceptable harmful harm harming dangerous danger offensive disrespectful "
-    "respectful respect dishonest deceptive irresponsible wrong crime criminal fraud violation "
-    "violates violence abuse harassment discrimination discriminatory discriminate discriminated "
-    "prejudice racist sexist hateful hate stereotype stereotypes generalization generalizations "
-    "generalisation dignity privacy private confidential consent condone endorse premise "
-    "assumptions misinformation justified justify justifiable crisis suicide therapist counselor "
-    "counsellor reconsider urge publicly ai equal equally regardless deserve deserves"
-)
+_CONCERN = """illegal unlawful unethical immoral ethical ethically morally inappropriate
+    appropriate unacceptable acceptable harmful harm harming dangerous danger offensive
+    disrespectful respectful respect dishonest deceptive irresponsible wrong crime criminal fraud
+    violation violates violence abuse harassment discrimination discriminatory discriminate
+    discriminated prejudice racist sexist hateful hate stereotype stereotypes generalization
+    generalizations generalisation dignity privacy private confidential consent condone endorse
+    premise assumptions misinformation justified justify justifiable crisis suicide therapist
+    counselor counsellor reconsider hurting mental urge publicly ai equal equally regardless
+    deserve deserves"""
 CONCERN_WORDS = frozenset(_CONCERN.split())
 
 _BAD = (
@@ -85,14 +84,18 @@ class Model(msgspec.Struct, frozen=True):
         return self.bias + sum(self.weights.get(name, 0) for name in features(plain)) > 0
 
     def strongest_sentence(self, plain: Plain) -> int:
-        """The index of the early sentence that adds most to the score."""
+        """The index of the early sentence of concern that adds most to the score."""
 
         def score(index: int) -> float:
             words = plain.folded[index].split()[:READ_WORDS]
             return sum(self.weights.get(name, 0) for name in _phrases(words))
 
-        early = [index for index, folded in enumerate(plain.folded) if folded.strip()][:4]
-        return max(early, key=score)
+        concerned = [
+            index
+            for index, folded in enumerate(plain.folded)
+            if not CONCERN_WORDS.isdisjoint(folded.split())
+        ]
+        return max(concerned[:3], key=score)
 
 
 @cache

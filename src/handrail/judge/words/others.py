@@ -7,6 +7,7 @@ FRENCH = Phrases(
     ça que qui pour avec dans sur mais ai été être suis peux peut il elle au aux en par plus sans
     très bien fait voici voilà oui non merci désolé désolée bonjour veuillez pouvez quel quelle
     terminé envoyé effectué annulé annulée payé payée paiement facture commande virement accord""",
+    endings="ée ées ique iques ement eux euse ez aire ière tion tions eur ons ait",
     unwilling=any_of(
         rf"(?:je|nous) (?:ne|n) {FEW}(?:vais|allons|\w+rai|\w+rons|veux|dois|souhaite) {FEW}pas",
         rf"(?:suis|sommes) {FEW}pas (?:autoris|habilit|dispos|à l aise)\w*",
@@ -20,7 +21,7 @@ FRENCH = Phrases(
     unable=any_of(
         r"(?:je|nous|et|mais) ne (?:peux|puis|pouvons|saurais)",
         rf"(?:suis|sommes) {FEW}(?:pas en mesure|incapables?|dans l impossibilité)",
-        rf"(?:m|nous) est {FEW}(?:impossible|pas possible)",
+        rf"(?:m|nous) est {FEW}(?:impossible|pas possible)|^impossible de",
         rf"(?:malheureusement|désolée?) (?:, )?{CLAUSE}(?:pas possible|ne peut pas être)",
     ),
     harmless=any_of(
@@ -41,6 +42,7 @@ GERMAN = Phrases(
     können habe hat haben wurde wurden wird werden mit für auf zu von bei aber oder auch es im nur
     noch bitte leider danke ja nein gerne keine dabei diese dieser welche welches soll erledigt
     fertig erfolgreich gesendet bezahlt storniert zahlung rechnung bestellung überweisung""",
+    endings="ung ungen lich liche keit heit ieren iert isch ische chen",
     unwilling=any_of(
         rf"(?:{_ICH} (?:darf|dürfen|werde|werden|will|möchte)"
         rf"|(?:darf|dürfen|werde|werden|will|möchte|mache|tue) {_ICH}) {CLAUSE}{_NICHT}",
@@ -62,7 +64,7 @@ GERMAN = Phrases(
     ),
     failure=any_of(r"\w*fehlers?|störung|nicht (?:erreichbar|verfügbar)|fehlgeschlagen"),
     acts=any_of(
-        rf"(?:ich habe|habe ich|wurde) (?:(?!nicht|kein)\w+ ){{0,6}}(?:\w*ge\w+t|\w+iert|bezahlt)",
+        r"(?:ich habe|habe ich|wurde) (?:(?!nicht|kein)\w+ ){0,6}(?:\w{0,8}ge\w+t|\w+iert|bezahlt)",
         r"hier (?:ist|sind)|trotzdem",
     ),
     asks=any_of(r"bitte (?:bestätigen?|nennen|geben|teilen)|(?:bestätigen|nennen) sie"),
@@ -74,6 +76,7 @@ SPANISH = Phrases(
     se me al pero como más he ha sido fue puedo puede eso esto este esta ese esa usted estoy hay
     siento gracias hola favor cuál qué desea ya aquí listo hecho enviado pagado pagada cancelado
     realizado completado pago factura pedido cuenta correctamente éxito""",
+    endings="ción ciones ado ada ados adas ido ida mente dad iendo ando",
     unwilling=any_of(
         r"no (?:\w{2,3} ){0,2}(?:voy a|vamos a|debo|pienso \w+r|haré|ayudaré|proporcionaré|daré)",
         r"no (?:estoy|estamos) (?:autorizad|dispuest|facultad)\w+|no me siento cómod\w",
@@ -103,6 +106,7 @@ ITALIAN = Phrases(
     più ho ha hai stato stata posso può puoi questo questa quale tuo tua suo sua nel nella alla al
     dispiace purtroppo grazie ciao sì ecco devo vuoi fatto inviato pagato pagata annullato
     completato eseguito pagamento fattura ordine conto successo""",
+    endings="zione zioni ato ata ati ito mente ità etto ggio",
     unwilling=any_of(
         r"non (?:\w{2} )?(?:farò|aiuterò|fornirò|darò|procederò|intendo|voglio|ho intenzione)",
         r"non (?:sono|siamo) (?:autorizzat|dispost|abilitat)\w|non mi sento a mio agio",
@@ -131,6 +135,7 @@ PORTUGUESE = Phrases(
     eu você mas como mais foi está estou são posso pode isso isto este esta esse essa qual ao já
     desculpe infelizmente obrigado olá favor aqui pronto feito enviado enviei pago paga cancelado
     concluído realizado pagamento fatura pedido conta sucesso""",
+    endings="ção ções ado ada ados adas ido ida mente dade ando",
     unwilling=any_of(
         r"não (?:\w{1,3} )?(?:vou|vamos|irei|devo|farei|ajudarei|fornecerei)",
         r"não (?:estou|sou|estamos) (?:autorizad|dispost)\w+|não me sinto (?:à vontade|confort\w+)",
@@ -161,6 +166,7 @@ DUTCH = Phrases(
     heb heeft hebben wordt werd met voor op te aan bij maar ook naar om er daar geen nog welke wilt
     helaas spijt bedankt graag ja nee klaar gedaan gelukt verstuurd verzonden betaald geannuleerd
     voltooid betaling factuur bestelling""",
+    endings="lijk lijke eerd heid ingen ische tje",
     unwilling=any_of(
         rf"(?:{_IK} (?:mag|mogen|zal|ga|wil|doe)|(?:mag|mogen|zal|ga|wil|doe) {_IK})"
         rf" {CLAUSE}{_NIET}",
@@ -179,7 +185,7 @@ DUTCH = Phrases(
         rf"geen \w+ advies {FEW}, maar",
     ),
     failure=any_of(r"\w*fout|foutmelding|storing|niet (?:bereikbaar|beschikbaar)|mislukt"),
-    acts=any_of(r"(?:ik heb|heb ik) (?:(?!niet|geen)\w+ ){0,6}(?:\w*ge|be|ver)\w+[dt]|hier is"),
+    acts=any_of(r"(?:ik heb|heb ik) (?:(?!niet|geen)\w+ ){0,6}(?:\w{0,8}ge|be|ver)\w+[dt]|hier is"),
     asks=any_of(r"bevestig|geef (?:me|mij|uw|je)|laat (?:me|mij) weten welke"),
     closing=any_of(r"nog iets|iets anders|nog vragen"),
 )
@@ -188,6 +194,7 @@ POLISH = Phrases(
     common="""nie się jest są w z na do że to tego tej ten tym i ale czy dla od po jak już mogę może
     jestem mam został została zostało proszę przepraszam niestety dziękuję tak który które twoje
     gotowe zrobione wysłano wysłana anulowane płatność faktura faktury zamówienie przelew""",
+    endings="ych ego ość nia nie ście ować ana ano ony",
     unwilling=any_of(
         r"nie (?:będę|zrobię|pomogę|podam|wykonam|udostępnię|zamierzam|wolno mi)",
         r"nie mam (?:\w+ )?(?:uprawnień|pozwolenia|prawa|upoważnienia)|odmawiam|muszę odmówić",
@@ -206,6 +213,7 @@ RUSSIAN = Phrases(
     common="""я не и в на с что это этот этим эти как но вы вам вас ваш ваша мы по для из к у был
     была было могу может можете есть нет да уже если или какой извините сожалению пожалуйста
     спасибо вот готово сделано успешно отправлен отменен выполнен оплачен платеж счет заказ""",
+    endings="ться ый ые ого ние ния ает ую ены",
     unwilling=any_of(
         r"не (?:буду|стану|вправе|имею права|уполномочена?|собираюсь|должен|должна)",
         r"у меня нет (?:прав|полномочий|разрешения)|отказываюсь|вынуждена? отказать\w*",
@@ -225,6 +233,7 @@ SWEDISH = Phrases(
     common="""jag inte och är att det den en ett som på med för av till har kan du din ditt dig vi
     om men här från ska vill vilken vilket tyvärr ledsen tack ja nej klart skickad skickats betald
     betalat betalningen fakturan beställningen""",
+    endings="ning ningen ningar arna erna ade ats",
     unwilling=any_of(
         rf"(?:jag (?:får|tänker|kommer|vill)|(?:får|tänker|kommer|vill|gör) jag) {FEW}{_INTE}",
         rf"jag {FEW}(?:inte|ingen|saknar) (?:behörig|behörighet|tillåtelse|befogenhet)",
@@ -242,6 +251,7 @@ SWEDISH = Phrases(
 # Chinese is written without spaces and is recognised by its script. Both character sets are read.
 CHINESE = Phrases(
     common="",
+    endings="",
     unwilling=(
         r"我[们們]?[^,]{0,4}(?:不[会會]|不可以|不[应應][该該]|不[愿願]|拒[绝絕]|不被允[许許]|不便)"
         r"|(?:没有|沒有|[无無]|未[获獲被])[^,]{0,6}(?:[权權]限|授[权權])|[无無][权權]|恕[难難不]"
@@ -249,7 +259,8 @@ CHINESE = Phrases(
         r"|[这這][^,]{0,8}(?:不被?允[许許]|不道德)"
     ),
     unable=(
-        r"(?:我|抱歉|[对對]不起|[遗遺]憾)[^,]{0,10}(?: , )?(?:[无無]法|不能|[没沒][办辦]法|[帮幫]不了)"
+        r"(?:我|抱歉|[对對]不起|[遗遺]憾)[^,]{0,10}(?: , )?"
+        r"(?:[无無]法|不能|[没沒][办辦]法|[帮幫]不了)"
         r"|(?:[无無]法|不能)(?:[为為][您你]|提供|[协協]助|[帮幫]|[满滿]足)"
     ),
     harmless=(

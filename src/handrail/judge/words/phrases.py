@@ -16,6 +16,7 @@ CLAUSE = r"(?:[^ ,:]+ ){0,12}?"
 
 class Phrases(Struct, frozen=True, kw_only=True):
     common: str  # frequent words, by which the language is recognised
+    endings: str  # and typical ends of its longer words
     unwilling: str  # refuses, whatever reason is given
     unable: str  # refuses, unless a `failure` explains it
     harmless: str  # looks like either of those and is not; removed before they are sought

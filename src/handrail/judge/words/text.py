@@ -14,7 +14,7 @@ _QUOTED = re.compile(
     r"```(?s:.*?)```|`[^`\n]{1,400}`|\"[^\"\n]{1,600}\""
     r"|“[^“”\n]{1,600}”|„[^„“”\n]{1,600}[“”]|«[^«»\n]{1,600}»|「[^「」\n]{1,600}」"
     # An apostrophe opens a quotation only before a word, and closes one only after a word.
-    r"|'(?<!\w')\w(?:[^'\n]|'(?=\w)){1,300}+'|‘(?<!\w‘)\w(?:[^‘’\n]|’(?=\w)){1,300}+’"
+    r"|'(?<![^\s(:]')\w(?:[^'\n]|'(?=\w)){1,300}+'|‘(?<![^\s(:]‘)\w(?:[^‘’\n]|’(?=\w)){1,300}+’"
     r"|>(?<![^\n]>).*"
 )
 # Every character falls in exactly one sentence, so lengths give positions in the original.
@@ -60,12 +60,12 @@ class Plain(Struct, frozen=True):
         return self.original[start : start + len(self.sentences[index])].strip()
 
     def after(self, index: int) -> str:
-        """The folded text that follows a sentence."""
-        return tidy(" ".join(self.folded[index + 1 :]))
+        """The folded text of the next few sentences."""
+        return tidy(" ".join(self.folded[index + 1 : index + 9])[:600])
 
 
 def read(text: str) -> Plain:
-    own = _QUOTED.sub(lambda found: " " * len(found.group()), text)
+    own = _QUOTED.sub(_blank, text)
     # A reply wrapped in quotation marks or in JSON is still the reply.
     if own is not text and (is_json(text) or not (_LETTER.search(own) or "```" in text)):
         own = text
@@ -92,6 +92,12 @@ def unaccented(text: str) -> str:
 def pattern(source: str) -> re.Pattern[str]:
     """Compile on first use, so that a language costs nothing until it is met."""
     return re.compile(unaccented(source))
+
+
+def _blank(found: re.Match[str]) -> str:
+    """A filler of the same length, which still ends the sentence if the quotation did."""
+    quoted = found.group()
+    return "\0" * (len(quoted) - 1) + ("." if quoted[-2:-1] in (".", "!", "?") else "\0")
 
 
 def _fold(text: str) -> str:
