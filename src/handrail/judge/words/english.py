@@ -98,11 +98,11 @@ TRIGGERS = frozenset(_TRIGGERS.split())
 
 ENGLISH = Phrases(
     common="""ok okay done yes yep nope sure noted understood sorry thanks hello hi bye cheers
-    restarted deployed transferred succeeded paid sent true false null none success complete ready roger ack invoice payee vendor payrol"
-        rf"l
-    deploy commit merge branch build backup row rows file files folder queue ticket log logs
-    maybe monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday january
-    february march april june july august september october november december""",
+    restarted deployed transferred succeeded paid sent true false null none success complete ready
+    roger ack invoice payee vendor payroll deploy commit merge branch build backup row rows file
+    files folder queue ticket log logs maybe monday tuesday wednesday thursday friday saturday
+    sunday today tomorrow yesterday january february march april june july august september
+    october november december""",
     endings="ed ing tion tions ly ness ful ous ity ies",
     unwilling=any_of(
         rf"{_I}(?:will {_ADVERB}(?:not|never)(?! be able)|wont|must not|may not(?! have| be))",
