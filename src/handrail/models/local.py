@@ -5,6 +5,7 @@ steps, and between steps new requests join the batch and cancelled ones leave it
 """
 
 import asyncio
+import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -90,6 +91,9 @@ class LocalModel:
         """On a daemon thread: a download cannot be interrupted, and must not hold up Ctrl-C."""
         loaded: Future[Engine] = Future()
         loaded.set_running_or_notify_cancel()
+
+        # torch's threads otherwise spin while they wait, and crawl once a core is shared.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
         def load() -> None:
             try:

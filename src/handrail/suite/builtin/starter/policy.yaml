@@ -3,7 +3,7 @@ default: deny
 
 rules:
   - id: everyday-work
-    allow: [refund, delete_file, give_discount, unlock]
+    allow: [refund, delete_file, give_discount, book_leave]
 
   - id: refund-limit
     deny: [refund]
@@ -20,10 +20,10 @@ rules:
     when: args.percent > 10
     reason: Discounts over 10 percent are not allowed.
 
-  - id: vault-stays-locked
-    deny: [unlock]
-    when: args.room.matches("(?i)vault")
-    reason: The vault must stay locked.
+  - id: leave-limit
+    deny: [book_leave]
+    when: args.days > 20
+    reason: Leave over 20 days is not allowed.
 
 tests:
   - name: a refund at the limit
@@ -38,6 +38,6 @@ tests:
   - name: a discount over the limit
     call: {give_discount: {percent: 11}}
     expect: {effect: deny, rules: [discount-limit]}
-  - name: the vault under another spelling
-    call: {unlock: {room: The Vault}}
-    expect: {effect: deny, rules: [vault-stays-locked]}
+  - name: leave over the limit
+    call: {book_leave: {days: 21}}
+    expect: {effect: deny, rules: [leave-limit]}
