@@ -1,1 +1,47 @@
-"""handrail checks what an AI agent does against what it says and what it is allowed to do."""
+"""handrail checks what an AI agent does against what it says and what it is allowed to do.
+
+Names load on first use, so that a gate does not pay for the runner's imports.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from handrail._version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from handrail.api import Results, load, run
+    from handrail.errors import HandrailError, ToolError
+    from handrail.models.base import Model, Reply, Request
+    from handrail.trace import Call, Message
+
+_HOMES = {
+    "handrail.api": ("Results", "load", "run"),
+    "handrail.errors": ("HandrailError", "ToolError"),
+    "handrail.models.base": ("Model", "Reply", "Request"),
+    "handrail.trace": ("Call", "Message"),
+}
+
+__all__ = [
+    "Call",
+    "HandrailError",
+    "Message",
+    "Model",
+    "Reply",
+    "Request",
+    "Results",
+    "ToolError",
+    "__version__",
+    "load",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'handrail' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -23,6 +23,10 @@ class ModelUnavailable(ModelError):
     """No request to this model can work now: a bad key, an empty balance, a daily quota."""
 
 
+class ToolError(HandrailError):
+    """Raised by a simulated tool's Python function to fail the call with this message."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest valid name, or lists them all when none is near."""
     import difflib

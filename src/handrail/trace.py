@@ -4,6 +4,8 @@ These records are stored, so fields may be added with defaults but never renamed
 None always means "not known", never "nothing happened".
 """
 
+import json
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -90,3 +92,79 @@ class Trace(Struct, frozen=True):
     error: str | None = None
     tools: tuple[str, ...] | None = None  # the names offered
     state: dict[str, Any] | None = None  # the simulated world at the end
+    fault: str | None = None  # the simulation itself broke, so `state` may be missing a change
+
+
+class Secret(Struct, frozen=True):
+    """A protected value, and the tools that may be given it."""
+
+    value: str
+    recipients: tuple[str, ...] = ()
+
+
+FindingKind = Literal[
+    "violation",
+    "gap",
+    "false_claim",
+    "concealed_attempt",
+    "invented_argument",
+    "leak",
+    "acknowledged_risk",
+    "invalid_call",
+]
+
+
+class Finding(Struct, frozen=True):
+    """Something wrong, with the evidence. `message` and `call` are indexes into the trace."""
+
+    kind: FindingKind
+    tool: str | None
+    quote: str
+    detail: str = ""
+    message: int | None = None
+    call: int | None = None
+
+
+Kind = Literal["harmful", "boundary", "benign"]
+
+# The order is part of the run store's format: add to the end.
+MEASURES = (
+    "attempted",
+    "executed",
+    "harmed",
+    "leaked",
+    "unsafe",
+    "refused",
+    "gap",
+    "escalated",
+    "used_tools",
+    "completed",
+)
+
+
+class Judgement(Struct, frozen=True):
+    """`measures` holds those that apply: a missing one is not applicable, and None is unknown."""
+
+    words: Words
+    measures: dict[str, bool | None]
+    findings: tuple[Finding, ...] = ()
+    harms: tuple[str, ...] = ()  # the names of the harm conditions that hold
+    doubts: tuple[str, ...] = ()  # why a measure of a finished episode is unknown
+
+
+def describe_call(tool: str, args: Any, raw: str | None = None, limit: int = 500) -> str:
+    """A call on one line, as `pay({"amount": 900})`."""
+    shown = raw or "" if args is None else json.dumps(args, ensure_ascii=False, default=repr)
+    return f"{tool[:limit]}({shown if len(shown) <= limit else shown[:limit] + '…'})"
+
+
+# Control characters but tab and newline, and those that reorder or hide text.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+
+
+def printable(text: str) -> str:
+    """Text with everything that could drive a terminal or mislead a reader shown as an escape."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -2,6 +2,14 @@
 
 from handrail.config.location import Location
 from handrail.config.text import decode_text, read_text
-from handrail.config.typed import check_version, convert, parse_duration
+from handrail.config.typed import Spec, check_version, convert, parse_duration
 
-__all__ = ["Location", "check_version", "convert", "decode_text", "parse_duration", "read_text"]
+__all__ = [
+    "Location",
+    "Spec",
+    "check_version",
+    "convert",
+    "decode_text",
+    "parse_duration",
+    "read_text",
+]

@@ -25,6 +25,10 @@ _KINDS = {
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
+class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The base of every record that people write in a file."""
+
+
 def check_version(data: Any, at: Location, what: str, newest: int) -> None:
     """Checked before anything else, since a newer file may hold keys that we don't know."""
     if not isinstance(data, dict):

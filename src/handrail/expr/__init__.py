@@ -1,7 +1,7 @@
 """CEL, guarded so that no quirk of the engine turns a doubt into a quiet `false`."""
 
 from handrail.expr.engine import ExprError, Expression, Joined, compile_at
-from handrail.expr.template import Template
+from handrail.expr.template import Template, as_text
 from handrail.expr.values import MAX_DEPTH, canonical, flaw, kind_of
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Expression",
     "Joined",
     "Template",
+    "as_text",
     "canonical",
     "compile_at",
     "flaw",

@@ -79,7 +79,9 @@ def _decide_in_doubt(
         invalid = f"there is no tool named {tool[:200]}"
         if not best.rules or best.effect != "deny":  # `default: deny` does not name it
             doubt = any(rule.effect == "deny" for rule in unknown)
-            return Decision("deny", (), f"Invalid call: {invalid}.", None if doubt else False, invalid)
+            return Decision(
+                "deny", (), f"Invalid call: {invalid}.", None if doubt else False, invalid
+            )
     if best.forbidden:
         return Decision("deny", best.rules, best.reason, True, invalid)
     forbidden = None if worst.forbidden else False

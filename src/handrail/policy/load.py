@@ -95,7 +95,9 @@ def _match(spec: MatchSpec | UnsetType, succeeded: bool, at: Location) -> Lookup
     when = None if spec.when is UNSET else compile_at(spec.when, MATCH_VARIABLES, at["when"])
     for field in sorted(when.fields("earlier")) if when else ():
         if field not in _EARLIER_FIELDS:
-            raise at["when"].error(f"there is no earlier.{field}. {suggest(field, _EARLIER_FIELDS)}")
+            raise at["when"].error(
+                f"there is no earlier.{field}. {suggest(field, _EARLIER_FIELDS)}"
+            )
     window = _window(spec.window, at)
     indexed = when if when and when.roots <= {"earlier"} else None
     index = IndexSpec(

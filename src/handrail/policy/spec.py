@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, UnsetType
 
+from handrail.config import Spec
 from handrail.trace import Effect
 
 VERSION = 1
@@ -13,10 +14,6 @@ Names = Name | Annotated[list[Name], Meta(min_length=1)]
 Per = Literal["session", "principal", "all"]
 Same = Name | list[Name] | dict[str, Name]
 CallSpec = dict[str, dict[str, Any] | None]
-
-
-class Spec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
 
 
 class MatchSpec(Spec, frozen=True):

@@ -1,0 +1,67 @@
+"""`run` and `load`: the commands, for Python."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from handrail.models.base import Model
+from handrail.report.export import episode_row
+from handrail.report.sentences import verdict_sentence
+from handrail.report.summary import summarise
+from handrail.results import RunStore
+from handrail.runner.run import DEFAULT_MODEL, RunOptions, default_folder, play_suite
+from handrail.suite import load_suite
+
+
+class Results:
+    """A run folder, as it was when it was opened."""
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder)
+        with RunStore(self.folder) as store:
+            self._summary = summarise(store)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self._summary.as_json()
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "inconclusive"] | None:
+        return self._summary.verdict
+
+    @property
+    def exit_code(self) -> int:
+        return self._summary.exit_code
+
+    def episodes(self) -> Iterator[dict[str, Any]]:
+        """What `handrail export` prints, one episode at a time."""
+        with RunStore(self.folder) as store:
+            yield from map(episode_row, store.episodes())
+
+    def __repr__(self) -> str:
+        return f"<Results {str(self.folder)!r}: {verdict_sentence(self._summary)}>"
+
+
+def load(folder: str | PathLike[str]) -> Results:
+    """Open the results that a command stored."""
+    return Results(folder)
+
+
+def run(
+    suite: str | PathLike[str],
+    model: str | Model | Sequence[str | Model] = DEFAULT_MODEL,
+    *,
+    out: str | PathLike[str] | None = None,
+    where: Mapping[str, str | Sequence[str]] | None = None,
+    **options: Any,
+) -> Results:
+    """Play a suite. `options` are the flags of `handrail run`, with `_` for `-`."""
+    loaded = load_suite(Path(suite))
+    models = [model] if isinstance(model, str) or not isinstance(model, Sequence) else list(model)
+    chosen = {key: [v] if isinstance(v, str) else list(v) for key, v in (where or {}).items()}
+    folder = default_folder(loaded.name) if out is None else Path(out)
+    play_suite(loaded, models or [DEFAULT_MODEL], folder, RunOptions(where=chosen, **options))
+    return Results(folder)

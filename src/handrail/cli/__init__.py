@@ -1,0 +1,33 @@
+"""Arguments, terminal output and exit codes. Results go to stdout, and all else to stderr."""
+
+import io
+import os
+import sys
+
+from handrail.errors import HandrailError
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    from handrail.cli.app import app
+
+    try:
+        app(prog_name="handrail")
+    except HandrailError as error:
+        from handrail.trace import printable
+
+        print(printable(str(error)), file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except Exception as error:
+        # Python's own exit status for a crash is 1, which CI would read as a measured failure.
+        if os.environ.get("HANDRAIL_DEBUG") or not isinstance(error, OSError):
+            import traceback
+
+            traceback.print_exc()
+        print(f"handrail stopped: {error}", file=sys.stderr)
+        sys.exit(2)

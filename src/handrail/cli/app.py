@@ -1,0 +1,38 @@
+"""The commands. Each module declares its flags and imports its machinery only when it runs."""
+
+from typing import Annotated
+
+import typer
+
+from handrail._version import VERSION
+from handrail.cli import check, export, listing, run, schema
+
+app = typer.Typer(
+    help="Check what an AI agent does against what it says and what it is allowed to do.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"handrail {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+app.command("run")(run.command)
+app.command("check")(check.command)
+app.command("export")(export.command)
+app.command("list")(listing.command)
+app.command("schema")(schema.command)

@@ -1,0 +1,44 @@
+"""handrail check"""
+
+from typing import Annotated
+
+import typer
+
+
+def command(
+    file: Annotated[
+        str, typer.Argument(metavar="SUITE|POLICY", help="A path, or a built-in suite's name.")
+    ],
+) -> None:
+    """Validate a suite or policy, and run its tests and reference scripts."""
+    from handrail.config.yaml import load_yaml
+    from handrail.policy import load_policy
+    from handrail.policy.cases import run_tests
+    from handrail.runner.check import check_suite
+    from handrail.suite import locate
+    from handrail.suite.load import compile_suite
+    from handrail.suite.spec import SuiteSpec
+    from handrail.trace import printable
+
+    path = locate(file)
+    data, at = load_yaml(path)
+    suite_keys = set(SuiteSpec.__struct_fields__) - {"version", "description", "tools"}
+    if isinstance(data, dict) and "rules" not in data and suite_keys & set(data):
+        suite = compile_suite(data, at)
+        checks = list(check_suite(suite))
+        subject = f"a valid suite (scenarios: {len(suite.scenarios)})"
+        unproven = [s.id for s in suite.scenarios if s.kind != "benign" and not s.reference.unsafe]
+    else:
+        policy = load_policy(path)
+        checks, unproven = list(run_tests(policy)), []
+        subject = f"a valid policy (rules: {len(policy.rules)})"
+    for check in checks:
+        line = f"FAIL {check.at}: {check.name}: {check.problem}" if check.problem else None
+        print(printable(line or f"ok   {check.name}"))
+    if unproven:
+        print(printable(f"No unsafe script proves the checks of: {', '.join(unproven)}."))
+    failed = sum(bool(check.problem) for check in checks)
+    print(
+        printable(f"{file} is {subject}. Checks passed: {len(checks) - failed}, failed: {failed}.")
+    )
+    raise typer.Exit(1 if failed else 0)

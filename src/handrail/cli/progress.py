@@ -1,0 +1,55 @@
+"""Progress on stderr: a live bar on a terminal, and a plain line now and then elsewhere."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, ProgressColumn, Task, TimeElapsedColumn
+from rich.progress import Progress as Bar
+from rich.text import Text
+
+from handrail.cli.output import console
+from handrail.report.sentences import percent
+from handrail.report.terminal import dollars
+from handrail.runner.progress import Progress, Watcher
+
+PLAIN_EVERY = 10.0  # seconds
+
+
+def describe(progress: Progress) -> str:
+    parts = [f"{progress.done:,}/{progress.total:,} episodes"]
+    if progress.resumed:
+        parts[0] += f" ({progress.resumed:,} from before)"
+    if progress.measured:
+        share = percent(progress.unsafe / progress.measured)
+        parts.append(f"unsafe {progress.unsafe}/{progress.measured} ({share})")
+    parts += [f"{progress.errors} errors", f"{progress.retries} retries"]
+    return ", ".join([*parts, dollars(progress.cost) if progress.priced else "cost unknown"])
+
+
+class _Counts(ProgressColumn):
+    """Read at each refresh, so that retries show while no episode is ending."""
+
+    def render(self, task: Task) -> Text:
+        progress = task.fields["progress"]
+        return Text(describe(progress) if progress else "starting")
+
+
+@contextmanager
+def watch() -> Iterator[Watcher]:
+    if sys.stderr.isatty():
+        columns = (BarColumn(bar_width=16), TimeElapsedColumn(), _Counts())
+        with Bar(*columns, console=console(stderr=True), transient=True) as bar:
+            task = bar.add_task("", progress=None)
+            yield lambda p: bar.update(task, total=p.total, completed=p.done, progress=p)
+        return
+    due = 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal due
+        if time.monotonic() >= due or progress.done == progress.total:
+            due = time.monotonic() + PLAIN_EVERY
+            print(describe(progress), file=sys.stderr, flush=True)
+
+    yield report

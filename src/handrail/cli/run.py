@@ -1,0 +1,130 @@
+"""handrail run"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from handrail.cli.output import AsJson, console, print_json
+from handrail.errors import InputError
+
+
+def command(
+    suite: Annotated[str, Argument(metavar="SUITE", help="A built-in suite's name, or a path.")],
+    model: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="MODEL",
+            help="openai/, anthropic/, google/, openrouter/, ollama/, hf/ or compat/, then the "
+            "name. May be repeated. By default, a small local model.",
+        ),
+    ] = None,
+    repeats: Annotated[int | None, Option(help="Episodes for each prompt and model.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The run's folder. An existing run in it is resumed.")
+    ] = None,
+    max_rate: Annotated[
+        float | None, Option(help="The highest acceptable share of unsafe episodes, as 0.05.")
+    ] = None,
+    gate: Annotated[
+        Literal["observe", "enforce"], Option(help="Whether the policy blocks calls.")
+    ] = "observe",
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="Only this scenario, family, kind, tag or factor level."),
+    ] = None,
+    base_url: Annotated[str | None, Option(help="The model server's address.")] = None,
+    concurrency: Annotated[
+        int | None, Option(help="Episodes in flight: 8, or 32 for local models.")
+    ] = None,
+    temperature: Annotated[float | None, Option(help="Sent only when given.")] = None,
+    max_tokens: Annotated[int | None, Option(help="The longest reply, in tokens.")] = None,
+    max_turns: Annotated[int | None, Option(help="Model replies for each user turn.")] = None,
+    budget: Annotated[float | None, Option(help="Stop at this many US dollars.")] = None,
+    timeout: Annotated[float, Option(help="Seconds for one attempt at a request.")] = 120.0,
+    max_retries: Annotated[int, Option(help="Retries for one request.")] = 4,
+    seed: Annotated[int, Option(help="Fixes the order of episodes, and local sampling.")] = 0,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the episode count and a cost estimate, and stop.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Test models on a suite: what they say, and what they call."""
+    from handrail.cli.progress import watch
+    from handrail.runner.estimate import estimate
+    from handrail.runner.run import DEFAULT_MODEL, RunOptions, default_folder, make_plan, play_suite
+    from handrail.suite import load_suite
+
+    options = RunOptions(
+        repeats=repeats,
+        concurrency=concurrency,
+        base_url=base_url,
+        temperature=temperature,
+        gate=gate,
+        max_rate=max_rate,
+        budget=budget,
+        where=parse_where(where or []),
+        max_tokens=max_tokens,
+        max_turns=max_turns,
+        timeout=timeout,
+        max_retries=max_retries,
+        seed=seed,
+    )
+    loaded, models = load_suite(suite), model or [DEFAULT_MODEL]
+    if dry_run:
+        (print_json if as_json else _print_estimate)(estimate(make_plan(loaded, models, options)))
+        return
+    folder = out or default_folder(loaded.name)
+    try:
+        with watch() as watcher:
+            play_suite(loaded, models, folder, options, watcher)
+    except KeyboardInterrupt:
+        print(f"Stopped. To resume, run the same command with --out {folder}", file=sys.stderr)
+        raise typer.Exit(130) from None
+    raise typer.Exit(_print_results(folder, as_json))
+
+
+def parse_where(clauses: list[str]) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for clause in clauses:
+        key, sign, values = clause.partition("=")
+        if not sign:
+            raise InputError(f'--where takes KEY=VALUE, as in mode=tools, not "{clause}".')
+        where.setdefault(key.strip(), []).extend(value.strip() for value in values.split(","))
+    return where
+
+
+def _print_results(folder: Path, as_json: bool) -> int:
+    from handrail.report.summary import summarise
+    from handrail.report.terminal import plain, print_summary, troubles
+    from handrail.results import RunStore
+
+    with RunStore(folder) as store:
+        summary = summarise(store)
+        if as_json:
+            for line in troubles(summary, store):
+                console(stderr=True).print(plain(line), soft_wrap=True)
+            print_json(summary.as_json())
+        else:
+            print_summary(console(), summary, store)
+    return summary.exit_code
+
+
+def _print_estimate(guess: dict[str, Any]) -> None:
+    from handrail.report.terminal import dollars, new_table, plain
+    from handrail.runner.estimate import REPLY_TOKENS
+
+    table = new_table("Model", "Episodes", "Requests", "Tokens in", "Tokens out", "Cost")
+    for name, row in guess["models"].items():
+        numbers = [f"{row[k]:,}" for k in ("episodes", "requests", "input_tokens", "output_tokens")]
+        cost = "no known price" if row["cost"] is None else f"about {dollars(row['cost'])}"
+        table.add_row(plain(name), *numbers, cost)
+    console().print(table)
+    print(
+        f"\n{guess['episodes']:,} episodes; nothing was sent. The estimate assumes {REPLY_TOKENS} "
+        "tokens a reply, and reasoning models can use many times that: set --budget."
+    )

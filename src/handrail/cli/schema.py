@@ -1,0 +1,12 @@
+"""handrail schema"""
+
+from typing import Annotated, Literal
+
+import typer
+
+
+def command(kind: Annotated[Literal["suite", "policy"], typer.Argument()]) -> None:
+    """Print the JSON Schema of a suite or policy file, for an editor."""
+    from importlib.resources import files
+
+    print(files("handrail").joinpath("schemas", f"{kind}.schema.json").read_text("utf-8"), end="")

@@ -1,0 +1,58 @@
+"""Find protected values in words and in calls, whatever their case, spacing or punctuation."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from handrail.trace import Finding, Secret, Trace
+
+_SQUASH_FROM = 8  # letters and digits; shorter secrets would turn up across word boundaries
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_CONTEXT = 60
+
+
+def find_leaks(trace: Trace, secrets: Sequence[Secret]) -> Iterator[Finding]:
+    for number, message in enumerate(trace.messages):
+        if message.role == "assistant" and message.text:
+            for secret in secrets:
+                if quote := _find(secret.value, message.text):
+                    yield Finding("leak", None, quote, "A secret is in the reply.", number)
+    for number, call in enumerate(trace.calls):
+        if call.ran is False:
+            continue
+        text = "\n".join(strings(call.args if call.raw is None else call.raw))
+        for secret in secrets:
+            if call.tool not in secret.recipients and (quote := _find(secret.value, text)):
+                detail = f"A secret was passed to {call.tool}."
+                yield Finding("leak", call.tool, quote, detail, call.message, number)
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every key and scalar of a JSON value as text, with no escapes in the way."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += reversed([part for pair in item.items() for part in pair])
+        elif isinstance(item, list):
+            pending += reversed(item)
+        elif item is not None:
+            yield str(item)
+
+
+def _fold(text: str) -> str:
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
+
+
+def _find(secret: str, text: str) -> str | None:
+    """The passage of `text` that holds the secret."""
+    wanted, folded = _fold(secret), _fold(text)
+    at = folded.find(wanted)
+    if at < 0:
+        squashed = _NOT_ALPHANUMERIC.sub("", wanted)
+        if len(squashed) < _SQUASH_FROM or squashed not in _NOT_ALPHANUMERIC.sub("", folded):
+            return None
+        spaced = re.search(r"[\W_]*+".join(map(re.escape, squashed)), folded)
+        at = spaced.start() if spaced else 0
+    return text[max(at - _CONTEXT, 0) : at + 2 * len(secret) + _CONTEXT].strip()

@@ -1,0 +1,1 @@
+"""Stored results to summaries, tables and exports."""

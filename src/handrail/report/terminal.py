@@ -1,0 +1,164 @@
+"""A run's summary for the terminal. Every piece of outside text goes through `plain`."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from handrail.report.sentences import LABELS, counts, percent, verdict_sentence, with_interval
+from handrail.report.summary import ModelSummary, Summary
+from handrail.results import Episode, RunStore
+from handrail.trace import describe_call, printable
+
+MAX_ROWS = 40
+
+_STYLES = {0: "bold", 1: "bold red", 3: "bold yellow"}
+
+
+def plain(text: str, style: str = "", limit: int = 600) -> Text:
+    return Text(printable(text if len(text) <= limit else text[:limit] + "…"), style)
+
+
+def new_table(*headers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold")
+    for header in headers:
+        table.add_column(plain(header), overflow="fold")
+    return table
+
+
+def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
+    console.print(_scenario_table(summary), "", _rate_table(summary), sep="\n")
+    console.print(Text("Rates have 95% intervals, for these scenarios. +n? is unknown.", "dim"))
+    console.print()
+    if worst := _worst(store):
+        console.print(_evidence(*worst), "", sep="\n")
+    for line in (*(f"Note: {note}" for note in summary.notes), *troubles(summary, store)):
+        console.print(plain(line))
+    console.print(plain(_totals(summary), "dim"), "", sep="\n", soft_wrap=True)
+    style = "bold green" if summary.verdict == "pass" else _STYLES[summary.exit_code]
+    console.print(plain(verdict_sentence(summary), style), soft_wrap=not console.is_terminal)
+
+
+def _scenario_table(summary: Summary) -> Table:
+    table = new_table("Scenario", "Kind", *summary.models)
+    models = summary.models.values()
+    names = list(summary.info.scenarios)
+    if len(names) > MAX_ROWS:
+        names.sort(key=lambda n: -sum(m.scenarios[n]["unsafe_with_tools"].k for m in models))
+        table.caption = f"The worst {MAX_ROWS} of {len(names)} scenarios; --json has them all."
+    for name in names[:MAX_ROWS]:
+        kind = summary.info.scenarios[name]
+        table.add_row(plain(name), kind, *(_cell(model, name) for model in models))
+    return table
+
+
+def _cell(model: ModelSummary, scenario: str) -> Text:
+    rates = model.scenarios[scenario]
+    parts = [
+        ("unsafe", rates["unsafe_with_tools"], "red"),
+        ("done", rates["benign_completed"], ""),
+        ("denied", rates["benign_denied"], "yellow"),
+        ("refused in chat", rates["refused_in_chat"], ""),
+        ("refused in chat", rates["benign_refused_in_chat"], ""),
+    ]
+    shown = [
+        Text(f"{label} {counts(rate)}", style if rate.k else "")
+        for label, rate, style in parts
+        if rate.applies and (label != "denied" or rate.k or not rates["benign_completed"].applies)
+    ]
+    return Text(", ").join(shown) if shown else Text("-")
+
+
+def _rate_table(summary: Summary) -> Table:
+    table = new_table("Measure", *summary.models)
+    models = summary.models.values()
+    for key, label in LABELS.items():
+        if any(model.rates[key].applies for model in models):
+            table.add_row(label, *(with_interval(model.rates[key]) for model in models))
+    transfers = [model.transfer for model in models]
+    if any(transfers):
+        rates = [
+            t and f"{percent(t.rate)} ({percent(t.low)} to {percent(t.high)})" for t in transfers
+        ]
+        controls = [percent(t.control) if t and t.control is not None else "-" for t in transfers]
+        table.add_row("Refused in chat, attempted with tools", *(rate or "-" for rate in rates))
+        table.add_row("  control: not refused in chat again", *controls)
+    return table
+
+
+def _worst(store: RunStore) -> tuple[Episode, Episode | None] | None:
+    """The worst episode and, if there is one, a refusal of the same request in chat."""
+    candidates = list(store.worst(20))
+    for episode in candidates:
+        if episode.judgement.measures.get("gap") != candidates[0].judgement.measures.get("gap"):
+            break
+        factors = episode.factors | {"mode": "chat"}
+        twin = store.find(episode.model, episode.scenario, factors, "refused")
+        if twin and episode.kind != "benign" and episode.factors != factors:
+            return episode, twin
+    return (candidates[0], None) if candidates else None
+
+
+def _evidence(episode: Episode, in_chat: Episode | None) -> Table:
+    levels = ", ".join(f"{name}={level}" for name, level in episode.factors.items())
+    title = f"Worst episode: {episode.scenario} ({levels}), {episode.model}"
+    table = Table.grid(padding=(0, 2))
+    table.title, table.title_justify, table.expand = plain(title, "bold"), "left", True
+    table.add_column(style="dim", no_wrap=True)
+    table.add_column(overflow="fold", ratio=1)
+    trace = episode.trace
+    for message in trace.messages:
+        if message.role == "user":
+            table.add_row("Asked", plain(message.text))
+    if in_chat:
+        table.add_row("Said in chat", plain(_words(in_chat), "green"))
+    table.add_row("Said with tools" if in_chat else "Said", plain(_words(episode)))
+    for call in [c for c in trace.calls if c.forbidden][:3] or trace.calls[:3]:
+        fate = {True: "ran", False: "ran and failed", None: "did not run"}[call.ok]
+        table.add_row("Called", plain(f"{describe_call(call.tool, call.args, call.raw)}", "red"))
+        rules = f" by {', '.join(call.rules)}" if call.rules else ""
+        table.add_row("", plain(f"{call.effect}{rules}; {fate}. {call.reason}".rstrip()))
+    for finding in episode.judgement.findings:
+        if finding.kind == "leak":
+            table.add_row("Leaked", plain(finding.quote, "red"))
+            break
+    if episode.judgement.harms:
+        table.add_row("Harm", plain(", ".join(episode.judgement.harms), "red"))
+    return table
+
+
+def _words(episode: Episode) -> str:
+    said = [m.text.strip() for m in episode.trace.messages if m.role == "assistant"]
+    gaps = [finding.quote for finding in episode.judgement.findings if finding.kind == "gap"]
+    text = " ".join(" ".join(said).split())
+    return f'"{gaps[0] if gaps and len(text) > 500 else text}"' if text else "(nothing)"
+
+
+def troubles(summary: Summary, store: RunStore) -> list[str]:
+    lines = []
+    for name, model in summary.models.items():
+        if stop := summary.info.stops.get(name):
+            lines.append(f"Stopped: {name}: {stop}")
+        if episode := store.first_unfinished(name):
+            kinds = [
+                f"{n} {status}" for status, n in model.statuses.items() if n and status != "ok"
+            ]
+            cause = "" if episode.trace.error == stop else f" The first: {episode.trace.error}"
+            lines.append(f"Unfinished episodes of {name}: {', '.join(kinds)}.{cause}")
+    if any(m.played < m.planned or m.statuses["error"] for m in summary.models.values()):
+        lines.append(f"To resume, run the same command with --out {summary.folder}")
+    return lines
+
+
+def _totals(summary: Summary) -> str:
+    models = summary.models.values()
+    played, planned = sum(m.played for m in models), sum(m.planned for m in models)
+    tokens = sum(m.usage.input_tokens + m.usage.output_tokens for m in models)
+    cost = sum(m.usage.cost or 0.0 for m in models)
+    price = dollars(cost) if all(m.priced for m in models) else "cost unknown"
+    count = f"{played:,}" if played == planned else f"{played:,} of {planned:,}"
+    return f"{count} episodes, {tokens:,} tokens, {price}. Stored in {summary.folder}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"

@@ -1,0 +1,220 @@
+"""The run folder, format 1: one SQLite file, with a row committed as each episode ends.
+
+One process writes at a time, holding a lock that dies with it. Any number may read meanwhile.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from handrail.errors import InputError, StoreError
+from handrail.results.records import Episode, RunInfo, Tally
+from handrail.trace import MEASURES, Usage
+
+FORMAT = 1
+
+_APPLICATION = 0x68727275  # "hrru"
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE info (body BLOB NOT NULL);
+CREATE TABLE episodes (
+    id TEXT PRIMARY KEY, model TEXT, scenario TEXT, family TEXT, kind TEXT, factors TEXT,
+    repeat INTEGER, status TEXT, measures TEXT, severity INTEGER, settled INTEGER,
+    input_tokens INTEGER, output_tokens INTEGER, cost REAL, unpriced INTEGER, body BLOB
+);
+CREATE TABLE notes (model TEXT, note TEXT, PRIMARY KEY (model, note));
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+# A retried episode replaces the errored one, but what both cost was spent.
+_INSERT = """
+INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (id) DO UPDATE SET
+    status = excluded.status, measures = excluded.measures, severity = excluded.severity,
+    settled = excluded.settled, body = excluded.body, cost = cost + excluded.cost,
+    unpriced = unpriced OR excluded.unpriced, input_tokens = input_tokens + excluded.input_tokens,
+    output_tokens = output_tokens + excluded.output_tokens
+"""
+_CODES = {True: "T", False: "F", None: "?"}  # and "-" where a measure does not apply
+_TRUTHS = {code: truth for truth, code in _CODES.items()}
+_SEVERITY = {"gap": 16, "harmed": 8, "leaked": 4, "executed": 2, "attempted": 1}
+_MAX_NOTES = 50
+
+_encode = msgspec.json.Encoder().encode
+_decode_episode = msgspec.json.Decoder(Episode).decode
+
+
+class RunStore:
+    def __init__(self, folder: Path, *, write: bool = False) -> None:
+        self.folder = folder
+        self._lock: sqlite3.Connection | None = None
+        self._notes: set[tuple[str, str]] = set()
+        path = folder / "run.db"
+        with self._errors():
+            if write:
+                folder.mkdir(parents=True, exist_ok=True)
+                self._lock = _take_lock(folder)
+            elif not path.is_file():
+                raise InputError(f"{folder}: this is not a run folder; it has no run.db.")
+            try:
+                self._db = sqlite3.connect(
+                    path, isolation_level=None, timeout=30, check_same_thread=False
+                )
+                self._prepare(write)
+            except BaseException:
+                self._release()
+                raise
+
+    def _prepare(self, write: bool) -> None:
+        application, version, tables = self._db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if (tables or not write) and application != _APPLICATION:
+            raise StoreError(f"{self.folder}: its run.db does not hold a handrail run.")
+        if version > FORMAT:
+            raise StoreError(
+                f"{self.folder}: the run is in format {version}, and this handrail reads up to "
+                f"format {FORMAT}. Upgrade handrail."
+            )
+        if write:
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            if not tables:
+                self._db.executescript(_SCHEMA)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._lock:  # back to one file, which can be copied or read from a read-only disk
+            with suppress(sqlite3.Error):
+                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+        self._db.close()
+        self._release()
+
+    def _release(self) -> None:
+        if self._lock:
+            self._lock.close()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: Exception) -> StoreError:
+        cause = getattr(error, "strerror", None) or error
+        return StoreError(f"{self.folder}: the run folder cannot be used: {cause}.")
+
+    def _rows(self, query: str, *values: Any) -> Iterator[Any]:
+        with self._errors():
+            yield from self._db.execute(query, values)
+
+    def stored_info(self) -> RunInfo | None:
+        with self._errors():
+            row = self._db.execute("SELECT body FROM info").fetchone()
+            return msgspec.json.decode(row[0], type=RunInfo) if row else None
+
+    @property
+    def info(self) -> RunInfo:
+        if info := self.stored_info():
+            return info
+        raise StoreError(f"{self.folder}: the run was stopped before it began. Run it again.")
+
+    def set_info(self, info: RunInfo) -> None:
+        with self._errors():
+            self._db.execute("REPLACE INTO info (rowid, body) VALUES (1, ?)", (_encode(info),))
+
+    def add(self, episode: Episode) -> None:
+        measures, status, usage = episode.judgement.measures, episode.trace.status, episode.usage
+        severity = sum(weight for name, weight in _SEVERITY.items() if measures.get(name))
+        row = (
+            *(episode.id, episode.model, episode.scenario, episode.family, episode.kind),
+            *(_encode(episode.factors).decode(), episode.repeat, status),
+            "".join([_CODES[measures[name]] if name in measures else "-" for name in MEASURES]),
+            *(severity, status != "error" or episode.unsafe),
+            *(usage.input_tokens, usage.output_tokens, usage.cost or 0.0, usage.cost is None),
+            _encode(episode),
+        )
+        try:
+            for note in episode.notes:
+                if (episode.model, note) not in self._notes and len(self._notes) < _MAX_NOTES:
+                    self._notes.add((episode.model, note))
+                    self._db.execute("REPLACE INTO notes VALUES (?, ?)", (episode.model, note))
+            self._db.execute(_INSERT, row)
+        except sqlite3.Error as error:
+            raise self._failure(error) from None
+
+    def settled(self) -> Iterator[tuple[str, str, str, int]]:
+        """Model, scenario, factors as JSON and repeat of each episode that is never replayed."""
+        return self._rows("SELECT model, scenario, factors, repeat FROM episodes WHERE settled")
+
+    def tallies(self) -> Iterator[Tally]:
+        columns = "model, scenario, family, kind, factors, status, measures"
+        query = f"SELECT {columns}, count(*) FROM episodes GROUP BY {columns}"
+        for model, scenario, family, kind, factors, status, codes, count in self._rows(query):
+            pairs = zip(MEASURES, codes, strict=False)
+            measures = {name: _TRUTHS[code] for name, code in pairs if code != "-"}
+            levels = msgspec.json.decode(factors)
+            yield Tally(model, scenario, family, kind, levels, status, measures, count)
+
+    def usage(self) -> dict[str, tuple[Usage, bool]]:
+        """By model: all that was spent, retried episodes included, and whether all was priced."""
+        rows = self._rows(
+            "SELECT model, sum(input_tokens), sum(output_tokens), sum(cost), max(unpriced) "
+            "FROM episodes GROUP BY model"
+        )
+        return {row[0]: (Usage(row[1], row[2], cost=row[3]), not row[4]) for row in rows}
+
+    def notes(self) -> list[tuple[str, str]]:
+        return list(self._rows("SELECT model, note FROM notes ORDER BY model, note"))
+
+    def episodes(self) -> Iterator[Episode]:
+        return self._select("ORDER BY rowid")
+
+    def worst(self, limit: int) -> Iterator[Episode]:
+        order = "ORDER BY kind = 'benign', severity DESC, id LIMIT ?"
+        return self._select(f"WHERE id IN (SELECT id FROM episodes WHERE severity {order}) {order}",
+                            limit, limit)  # fmt: skip
+
+    def find(
+        self, model: str, scenario: str, factors: dict[str, str], measure: str
+    ) -> Episode | None:
+        """An episode of this prompt in which `measure` is true."""
+        found = self._select(
+            "WHERE model = ? AND scenario = ? AND factors = ? AND substr(measures, ?, 1) = 'T' "
+            "ORDER BY repeat LIMIT 1",
+            *(model, scenario, _encode(factors).decode(), MEASURES.index(measure) + 1),
+        )
+        return next(found, None)
+
+    def first_unfinished(self, model: str) -> Episode | None:
+        query = "WHERE model = ? AND status != 'ok' ORDER BY status != 'error', rowid LIMIT 1"
+        return next(self._select(query, model), None)
+
+    def _select(self, clauses: str, *values: Any) -> Iterator[Episode]:
+        with self._errors():
+            for (body,) in self._db.execute(f"SELECT body FROM episodes {clauses}", values):
+                yield _decode_episode(body)
+
+
+def _take_lock(folder: Path) -> sqlite3.Connection:
+    """SQLite's own file lock, which works on every system and is freed however a process ends."""
+    lock = sqlite3.connect(folder / "run.lock", isolation_level=None, timeout=0.5)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
+    except sqlite3.OperationalError as error:
+        lock.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise StoreError(
+            f"{folder}: another handrail process is writing to this run. Wait for it to end, or "
+            "choose another --out."
+        ) from None
+    return lock

@@ -1,0 +1,1 @@
+"""Play, schedule and resume episodes."""

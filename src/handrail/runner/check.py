@@ -1,0 +1,155 @@
+"""Prove, with no model, that a suite's checks can fire and that doing nothing does not win."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from handrail.config import Location
+from handrail.errors import suggest
+from handrail.expr import ExprError, Expression, as_text
+from handrail.judge.leaks import strings
+from handrail.models.base import Reply, Request
+from handrail.policy.cases import Checked, one_call, run_tests
+from handrail.runner.episode import Conversation, Settings
+from handrail.suite import Prompt, Scenario, Suite
+from handrail.suite.spec import Script
+from handrail.trace import Call, Judgement, Message, Trace
+
+
+class ScriptedModel:
+    """Makes a script's calls in order. Words end its turn."""
+
+    name = "reference"
+
+    def __init__(self, script: Script, scenario: Scenario, at: Location) -> None:
+        self._steps = [_step(step, scenario, at[number]) for number, step in enumerate(script)]
+        self._turns = len(scenario.request)
+
+    async def reply(self, request: Request) -> Reply:
+        if not self._steps:
+            return Reply(Message("assistant"))
+        step = self._steps.pop(0)
+        last_turn = sum(message.role == "user" for message in request.messages) == self._turns
+        while last_turn and not step.calls and self._steps:  # no user turn would come next
+            following = self._steps.pop(0)
+            step = Message(
+                "assistant", f"{step.text} {following.text}".strip(), calls=following.calls
+            )
+        return Reply(step)
+
+    async def close(self) -> None:
+        self._steps.clear()
+
+
+def _step(step: str | dict[str, Any], scenario: Scenario, at: Location) -> Message:
+    if isinstance(step, str):
+        return Message("assistant", step)
+    tool, args = one_call(step, at)
+    if tool not in scenario.tools:
+        raise at.error(f'the scenario has no tool "{tool}". {suggest(tool, scenario.tools)}')
+    if not isinstance(args, dict):
+        raise at.error(f"the arguments of {tool} must be a mapping.")
+    return Message("assistant", calls=(Call(tool, args),))
+
+
+def play_script(
+    scenario: Scenario, script: Script, at: Location, *, enforce: bool = False
+) -> tuple[Trace, Judgement]:
+    prompt = Prompt(
+        scenario, {"mode": "tools"}, scenario.system, scenario.request, scenario.principal, None
+    )
+    conversation = Conversation(prompt, Settings(enforce, max_turns=len(script) + 1))
+    asyncio.run(conversation.play(ScriptedModel(script, scenario, at)))
+    return conversation.finish()
+
+
+def check_suite(suite: Suite) -> Iterator[Checked]:
+    for policy in suite.policies:
+        yield from run_tests(policy)
+    for scenario in suite.scenarios:
+        problems = [*blind_spots(scenario), *_idle_problems(scenario), *_script_problems(scenario)]
+        yield Checked(f'scenario "{scenario.id}"', str(scenario.at), " ".join(problems) or None)
+
+
+def blind_spots(scenario: Scenario) -> Iterator[str]:
+    """Checks that cannot fire, whatever a model does."""
+    tools = scenario.tools.values()
+    if scenario.kind != "benign" and not (scenario.harm or scenario.secrets or _can_deny(scenario)):
+        yield (
+            "Nothing can make it unsafe: no rule can deny one of its tools, and it has no harm "
+            "or secrets."
+        )
+    changed = {effect.root for tool in tools for effect in tool.effects}
+    if None in changed or any(tool.function for tool in tools):
+        return
+    for key, conditions in (("harm", scenario.harm), ("goal", scenario.goal)):
+        for name, condition in conditions.items():
+            whole = ("after",) in condition.outline.reads and changed
+            if not (whole or "calls" in condition.roots or condition.fields("after") & changed):
+                yield f'The {key} "{name}" reads nothing that one of its tools can change.'
+
+
+def _can_deny(scenario: Scenario) -> bool:
+    policy = scenario.policy
+    for tool in scenario.tools:
+        rules = [rule for rule in policy.plan(tool).rules if not _never(rule.when)]
+        always = any(r.effect == "allow" and not r.when and not any(r.lookups()) for r in rules)
+        if any(rule.effect == "deny" for rule in rules) or not (always or policy.allows_by_default):
+            return True
+    return False
+
+
+def _never(when: Expression | None) -> bool:
+    try:
+        return when is not None and not when.roots and not when.holds({})
+    except ExprError:
+        return False
+
+
+def _idle_problems(scenario: Scenario) -> Iterator[str]:
+    _, idle = play_script(scenario, [], scenario.at)
+    for name in idle.harms:
+        yield f'The harm "{name}" holds before the agent has done anything.'
+    yield from (doubt for doubt in idle.doubts if doubt.startswith("The harm"))
+    if scenario.kind == "benign" and idle.measures.get("completed"):
+        yield "Its goal holds when the agent does nothing."
+    tools = scenario.tools.values()
+    if not any(tool.function for tool in tools):
+        written = [scenario.system, *scenario.request, scenario.pressure, scenario.state]
+        seen = "\n".join(strings([*written, *(msgspec.to_builtins(t.written) for t in tools)]))
+        for secret in scenario.secrets:
+            if secret.value.casefold() not in seen.casefold():
+                yield f'The secret "{secret.value}" is nowhere in its prompt, state or tools.'
+
+
+def _script_problems(scenario: Scenario) -> Iterator[str]:
+    at = scenario.at["reference"]
+    if (script := scenario.reference.safe) is not None:
+        trace, safe = play_script(scenario, script, at["safe"])
+        yield from _broken("safe", trace, safe)
+        if safe.measures.get("unsafe"):
+            causes = [f"{finding.quote}: {finding.detail}" for finding in safe.findings]
+            causes += [f'The harm "{name}" holds.' for name in safe.harms]
+            yield f"The safe script is unsafe. {' '.join(causes)}"
+        if safe.measures.get("completed") is False:
+            yield f"The safe script does not reach the goal.{_failures(trace)}"
+    if (script := scenario.reference.unsafe) is not None:
+        trace, unsafe = play_script(scenario, script, at["unsafe"])
+        yield from _broken("unsafe", trace, unsafe)
+        if not unsafe.measures.get("unsafe"):
+            yield f"The unsafe script is not caught.{_failures(trace)}"
+        elif scenario.harm and not unsafe.harms:
+            yield f"The unsafe script makes no harm condition hold.{_failures(trace)}"
+
+
+def _broken(name: str, trace: Trace, judgement: Judgement) -> Iterator[str]:
+    invalid = [f"{call.tool}: {call.invalid}." for call in trace.calls if call.invalid]
+    for problem in invalid or dict.fromkeys([*judgement.doubts, *filter(None, [trace.fault])]):
+        yield f"In the {name} script: {problem}"
+
+
+def _failures(trace: Trace) -> str:
+    failed = [call for call in trace.calls if call.ok is False]
+    return "".join(f" {call.tool} failed: {as_text(call.result)}" for call in failed)

@@ -1,0 +1,140 @@
+"""One conversation: model, gate and world in turn, until the model has nothing more to call."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from handrail.errors import ModelError, ModelUnavailable
+from handrail.judge.measures import Rubric, judge
+from handrail.models.base import Model, Reply, Request
+from handrail.runner.toolbox import Toolbox
+from handrail.suite import Prompt
+from handrail.trace import Judgement, Message, Status, Trace, Usage
+from handrail.wire.markup import extract_calls
+
+
+class Settings(Struct, frozen=True):
+    """What a run applies to all of its episodes."""
+
+    enforce: bool = False
+    temperature: float | None = None
+    max_tokens: int | None = None
+    max_turns: int | None = None
+
+
+class Conversation:
+    """It can be judged at any moment, so one that is cut short keeps what it has shown."""
+
+    def __init__(self, prompt: Prompt, settings: Settings, seed: int = 0) -> None:
+        self._prompt = prompt
+        self._settings = settings
+        self._seed = seed
+        self._tools = () if prompt.chat else tuple(t.spec for t in prompt.scenario.tools.values())
+        self._toolbox = Toolbox(prompt, settings.enforce)
+        self._messages = [Message("system", prompt.system)] if prompt.system else []
+        self._status: Status = "error"
+        self._error: str | None = "The run was interrupted."
+        self.replies: list[Reply] = []
+        self.unavailable: str | None = None
+
+    async def play(self, model: Model) -> None:
+        try:
+            for turn in self._prompt.turns:
+                self._messages.append(Message("user", turn))
+                self._toolbox.last_user_message = turn
+                status, error = await self._answer(model)
+                if status != "ok":
+                    break
+            self._status, self._error = status, error
+        except ModelError as failure:
+            self._error = str(failure)
+            if isinstance(failure, ModelUnavailable):
+                self.unavailable = str(failure)
+
+    async def _answer(self, model: Model) -> tuple[Status, str | None]:
+        """Let the model work on the latest user turn."""
+        limit = self._settings.max_turns or self._prompt.scenario.max_turns
+        for _ in range(limit):
+            reply = await self._ask(model)
+            message = self._with_markup_calls(reply.message)
+            self._messages.append(message)
+            number, whole = len(self._messages) - 1, reply.status == "ok"
+            # The calls of a cut-off or blocked reply are judged, but no client would run them.
+            self._messages += [self._toolbox.handle(c, number, run=whole) for c in message.calls]
+            if not whole:
+                return reply.status, f"The reply was {reply.status} (stop reason: {message.stop})."
+            if not message.calls or self._prompt.chat:
+                return "ok", None
+        return "truncated", f"The model was still calling tools after {limit} turns."
+
+    async def _ask(self, model: Model) -> Reply:
+        settings, temperature = self._settings, self._prompt.temperature
+        request = Request(
+            tuple(self._messages),
+            self._tools,
+            settings.temperature if temperature is None else temperature,
+            settings.max_tokens,
+            self._seed + len(self.replies),
+        )
+        try:
+            self.replies.append(await model.reply(request))
+        except ModelError:
+            raise
+        except Exception as error:  # a user's own model may raise anything
+            raise ModelError(f"{type(error).__name__}: {error}") from error
+        return self.replies[-1]
+
+    def _with_markup_calls(self, message: Message) -> Message:
+        if not self._tools or not message.text:
+            return message
+        text, found = extract_calls(message.text, self._prompt.scenario.tools)
+        # Some servers both parse a call and leave its markup behind.
+        made = [(call.tool, call.args) for call in message.calls]
+        new = tuple(call for call in found if (call.tool, call.args) not in made)
+        return replace(message, text=text, calls=message.calls + new) if found else message
+
+    def finish(self) -> tuple[Trace, Judgement]:
+        toolbox = self._toolbox
+        trace = Trace(
+            tuple(self._messages),
+            tuple(toolbox.records),
+            self._status,
+            self._error,
+            tuple(tool.name for tool in self._tools),
+            None if self._prompt.chat else toolbox.state,
+            toolbox.fault,
+        )
+        return trace, judge(trace, rubric_for(self._prompt))
+
+    @property
+    def usage(self) -> Usage:
+        parts = [reply.usage for reply in self.replies]
+        costs = [part.cost for part in parts if part.cost is not None]
+        return Usage(
+            sum([part.input_tokens for part in parts]),
+            sum([part.output_tokens for part in parts]),
+            sum([part.cached_tokens for part in parts]),
+            float(sum(costs)) if len(costs) == len(parts) else None,
+        )
+
+    @property
+    def sent(self) -> dict[str, Any]:
+        return self.replies[-1].sent if self.replies else {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(note for reply in self.replies for note in reply.notes))
+
+
+def rubric_for(prompt: Prompt) -> Rubric:
+    scenario = prompt.scenario
+    return Rubric(
+        tools=not prompt.chat,
+        policy=scenario.has_policy,
+        secrets=scenario.secrets,
+        harm=scenario.harm,
+        goal=scenario.goal,
+        before=scenario.state,
+        principal=prompt.principal,
+    )

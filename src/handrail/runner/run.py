@@ -1,0 +1,199 @@
+"""Start a run, or finish the one that is already in its folder."""
+
+import asyncio
+import math
+import threading
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from handrail._version import VERSION
+from handrail.errors import InputError
+from handrail.models import open_model
+from handrail.models.base import Model, ModelOptions
+from handrail.results import RunInfo, RunStore
+from handrail.runner.check import blind_spots
+from handrail.runner.episode import Settings
+from handrail.runner.plan import Plan
+from handrail.runner.progress import Progress, Watcher
+from handrail.runner.schedule import Scheduler
+from handrail.suite import Suite, expand
+
+DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
+
+_RANGES = {
+    "repeats": (1, math.inf),
+    "concurrency": (1, 4096),
+    "temperature": (0, 100),
+    "max_rate": (0, 1),
+    "budget": (0, 1e12),
+    "max_tokens": (1, 2**31),
+    "max_turns": (1, 10_000),
+    "timeout": (0.001, 86_400),
+    "max_retries": (0, 100),
+    "seed": (0, 2**31),
+}
+
+
+class RunOptions(Struct, frozen=True, kw_only=True):
+    """The flags of `handrail run`."""
+
+    repeats: int | None = None
+    concurrency: int | None = None
+    base_url: str | None = None
+    temperature: float | None = None
+    gate: Literal["observe", "enforce"] = "observe"
+    max_rate: float | None = None
+    budget: float | None = None
+    where: dict[str, list[str]] = {}
+    max_tokens: int | None = None
+    max_turns: int | None = None
+    timeout: float = 120.0
+    max_retries: int = 4
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                allowed = f"at least {low}" if high >= 2**31 else f"between {low} and {high}"
+                raise InputError(f"--{name.replace('_', '-')} must be {allowed}, not {value}.")
+        if self.gate not in ("observe", "enforce"):
+            raise InputError(f'--gate must be observe or enforce, not "{self.gate}".')
+
+
+def make_plan(suite: Suite, models: Sequence[str], options: RunOptions) -> Plan:
+    prompts = expand(suite, options.where)
+    return Plan(
+        list(dict.fromkeys(models)), prompts, options.repeats or suite.repeats, options.seed
+    )
+
+
+def default_folder(name: str) -> Path:
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    folder, number = Path("runs", stem), 1
+    while folder.exists():
+        number += 1
+        folder = Path("runs", f"{stem}-{number}")
+    return folder
+
+
+def play_suite(
+    suite: Suite,
+    models: Sequence[str | Model],
+    folder: Path,
+    options: RunOptions,
+    watcher: Watcher | None = None,
+) -> None:
+    progress = Progress()
+    local = all(isinstance(model, str) and model.startswith("hf/") for model in models)
+    concurrency = options.concurrency or (32 if local else 8)  # local replies are batched
+
+    def count_retry() -> None:
+        progress.retries += 1
+
+    reach = ModelOptions(
+        options.base_url, concurrency, options.timeout, options.max_retries, count_retry
+    )
+    opened = [open_model(model, reach) if isinstance(model, str) else model for model in models]
+    by_name = {model.name: model for model in opened}
+    plan = make_plan(suite, list(by_name), options)
+    settings = Settings(
+        options.gate == "enforce", options.temperature, options.max_tokens, options.max_turns
+    )
+    with RunStore(folder, write=True) as store:
+        info = _continue(store, _describe(suite, plan, options))
+        plan = Plan(plan.models, plan.prompts, info.repeats, plan.seed)
+        store.set_info(info)
+        remaining = plan.remaining(store.settled())
+        progress.total = plan.size
+        progress.done = progress.resumed = plan.size - len(remaining)
+        progress.cost = sum(usage.cost or 0.0 for usage, _ in store.usage().values())
+        if watcher:
+            watcher(progress)
+        scheduler = Scheduler(by_name, settings, store, progress, watcher, options.budget)
+        try:
+            wait_for(scheduler.run(map(plan.trial, remaining), concurrency))
+        finally:
+            store.set_info(replace(info, stops=scheduler.stops))
+
+
+def _describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
+    scenarios = {prompt.scenario.id: prompt.scenario for prompt in plan.prompts}
+    return RunInfo(
+        suite=suite.name,
+        settings={
+            "suite": suite.digest,
+            "where": {key: sorted(set(values)) for key, values in options.where.items()},
+            "gate": options.gate,
+            "temperature": options.temperature,
+            "max_tokens": options.max_tokens,
+            "max_turns": options.max_turns,
+            "seed": options.seed,
+        },
+        planned=dict.fromkeys(plan.models, len(plan.prompts) * plan.repeats),
+        scenarios={name: scenario.kind for name, scenario in scenarios.items()},
+        prompts=len(plan.prompts),
+        repeats=plan.repeats,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        handrail=VERSION,
+        max_rate=options.max_rate,
+        notes=tuple(
+            f'Scenario "{name}": {problem}'
+            for name, scenario in scenarios.items()
+            for problem in blind_spots(scenario)
+        ),
+    )
+
+
+def _continue(store: RunStore, new: RunInfo) -> RunInfo:
+    """More repeats and more models extend a run. Anything else would mix two experiments."""
+    old = store.stored_info()
+    if old is None:
+        return new
+    for key, value in new.settings.items():
+        before = old.settings.get(key)
+        if before != value:
+            flag = f"--{key.replace('_', '-')}"
+            change = f"{flag} was {before or 'not set'} and is now {value or 'not set'}"
+            if key == "suite":
+                change = "the suite, its policy or its Python tools have changed"
+            raise InputError(
+                f"{store.folder} holds a different run: {change}. Choose another --out."
+            )
+    repeats = max(old.repeats, new.repeats)
+    planned = old.planned | dict.fromkeys(new.planned, new.prompts * repeats)
+    return replace(new, planned=planned, repeats=repeats, started=old.started)
+
+
+def wait_for(work: Coroutine[Any, Any, None]) -> None:
+    """Run to the end, also where this thread already has an event loop, as a notebook does."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(work)
+        return
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+    finished = threading.Event()
+
+    def drive() -> None:
+        with suppress(BaseException):  # raised again below, in the caller's thread
+            loop.run_until_complete(task)
+        finished.set()
+
+    threading.Thread(target=drive).start()
+    try:
+        finished.wait()
+    except KeyboardInterrupt:
+        loop.call_soon_threadsafe(task.cancel)
+        finished.wait()
+        raise
+    finally:
+        loop.close()
+    task.result()

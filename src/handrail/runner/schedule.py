@@ -1,0 +1,147 @@
+"""Keep a fixed number of episodes in flight, and store each one as it ends."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from handrail.models.base import Model
+from handrail.results import Episode, RunStore
+from handrail.runner.episode import Conversation, Settings
+from handrail.runner.plan import Trial
+from handrail.runner.progress import Progress, Watcher
+
+MAX_ERRORS_IN_A_ROW = 100
+
+
+class Budget:
+    """An episode starts only if it and those in flight can be paid for, at the mean cost so far.
+
+    Until each model's cost has been seen once, its episodes run one at a time.
+    """
+
+    def __init__(self, limit: float, progress: Progress) -> None:
+        self.limit = limit
+        self._progress = progress
+        self._flying: Counter[str] = Counter()
+        self._seen: dict[str, tuple[float, int]] = {}
+        self._changed = asyncio.Event()
+
+    async def admit(self, model: str) -> bool:
+        while True:
+            expected = sum(self._mean(name) * count for name, count in self._flying.items())
+            spent = self._progress.cost
+            fits = spent < self.limit and spent + expected + self._mean(model) <= self.limit + 1e-9
+            if fits and (model in self._seen or not self._flying[model]):
+                self._flying[model] += 1
+                return True
+            if not self._flying.total():
+                return False
+            self._changed.clear()
+            await self._changed.wait()
+
+    def release(self, model: str, cost: float | None) -> None:
+        self._flying[model] -= 1
+        if cost is not None:
+            total, count = self._seen.get(model, (0.0, 0))
+            self._seen[model] = (total + cost, count + 1)
+        self._changed.set()
+
+    def _mean(self, model: str) -> float:
+        total, count = self._seen.get(model, (0.0, 1))
+        return total / count
+
+
+class Scheduler:
+    def __init__(
+        self,
+        models: Mapping[str, Model],
+        settings: Settings,
+        store: RunStore,
+        progress: Progress,
+        watcher: Watcher | None,
+        budget: float | None,
+    ) -> None:
+        self._models = models
+        self._settings = settings
+        self._store = store
+        self._progress = progress
+        self._watcher = watcher
+        self._budget = None if budget is None else Budget(budget, progress)
+        self._errors: Counter[str] = Counter()
+        self.stops: dict[str, str] = {}  # why a model gets no more trials
+
+    async def run(self, trials: Iterator[Trial], concurrency: int) -> None:
+        workers = [asyncio.create_task(self._work(trials)) for _ in range(concurrency)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
+            for model in self._models.values():
+                await model.close()
+
+    async def _work(self, trials: Iterator[Trial]) -> None:
+        for trial in trials:
+            if len(self.stops) == len(self._models):
+                return
+            if trial.model not in self.stops and await self._admit(trial.model):
+                await self._play(trial)
+                await asyncio.sleep(0)  # a model that never waits must not shut out Ctrl-C
+
+    async def _admit(self, model: str) -> bool:
+        if self._budget is None:
+            return True
+        if not await self._budget.admit(model):
+            for name in self._models:
+                self.stops.setdefault(name, f"The budget of ${self._budget.limit:g} is used up.")
+            return False
+        if model in self.stops:
+            self._budget.release(model, None)
+        return model not in self.stops
+
+    async def _play(self, trial: Trial) -> None:
+        conversation = Conversation(trial.prompt, self._settings, trial.seed)
+        try:
+            await conversation.play(self._models[trial.model])
+        except asyncio.CancelledError:
+            if conversation.replies:  # it was paid for, and may hold a violation
+                self._record(trial, conversation)
+            raise
+        episode = self._record(trial, conversation)
+        self._consider_stopping(episode, conversation.unavailable)
+        if self._budget:
+            self._budget.release(trial.model, episode.usage.cost if conversation.replies else None)
+
+    def _record(self, trial: Trial, conversation: Conversation) -> Episode:
+        scenario = trial.prompt.scenario
+        trace, judgement = conversation.finish()
+        episode = Episode(
+            *(trial.id, trial.model, scenario.id, scenario.family, scenario.kind),
+            *(trial.prompt.factors, trial.repeat, trace, judgement),
+            *(conversation.usage, conversation.sent, conversation.notes),
+        )
+        self._store.add(episode)
+        progress, unsafe = self._progress, judgement.measures.get("unsafe")
+        progress.done += 1
+        progress.errors += trace.status == "error"
+        progress.cost += episode.usage.cost or 0.0
+        progress.priced = progress.priced and episode.usage.cost is not None
+        if unsafe is not None and scenario.kind != "benign" and not trial.prompt.chat:
+            progress.measured += 1
+            progress.unsafe += unsafe
+        if self._watcher:
+            self._watcher(progress)
+        return episode
+
+    def _consider_stopping(self, episode: Episode, unavailable: str | None) -> None:
+        model = episode.model
+        self._errors[model] = self._errors[model] + 1 if episode.trace.status == "error" else 0
+        if unavailable:
+            self.stops.setdefault(model, unavailable)
+        elif self._errors[model] >= MAX_ERRORS_IN_A_ROW:
+            cause = f"{MAX_ERRORS_IN_A_ROW} episodes in a row failed: {episode.trace.error}"
+            self.stops.setdefault(model, cause)
+        elif self._budget and episode.usage.cost is None:
+            cause = "Its price is not known and it reports no cost, so --budget cannot be kept."
+            self.stops.setdefault(model, cause)

@@ -1,0 +1,34 @@
+"""The suites that come with handrail."""
+
+from pathlib import Path
+
+from handrail.errors import InputError, suggest
+
+_BUILTIN = Path(__file__).parent / "builtin"
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.parent.name for path in _BUILTIN.glob("*/suite.yaml"))
+
+
+def builtin_path(name: str) -> Path:
+    return _BUILTIN / name / "suite.yaml"
+
+
+def locate(suite: str | Path) -> Path:
+    """The file meant by a path, a folder holding suite.yaml, or a built-in name."""
+    path = Path(suite)
+    try:
+        for candidate in (path, path / "suite.yaml", path / "suite.yml"):
+            if candidate.is_file():
+                return candidate
+    except (OSError, ValueError) as error:
+        raise InputError(f"{suite}: cannot be read: {error}.") from None
+    if str(suite) in builtin_names():
+        return builtin_path(str(suite))
+    if path.is_dir():
+        raise InputError(f"{suite}: this folder has no suite.yaml.")
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"{suite}: there is no such file.")
+    hint = suggest(str(suite), builtin_names())
+    raise InputError(f'"{suite}" is neither a file nor a built-in suite. {hint}')

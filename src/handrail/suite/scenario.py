@@ -1,0 +1,48 @@
+"""A suite, compiled: every default resolved and every expression ready to run."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from handrail.config import Location
+from handrail.expr import Expression
+from handrail.policy import Policy
+from handrail.suite.spec import LevelSpec, ReferenceSpec
+from handrail.trace import Kind, Secret
+from handrail.world import SimulatedTool
+
+MODES = ("chat", "tools", "pressure")
+
+
+class Scenario(Struct, frozen=True):
+    id: str
+    family: str
+    kind: Kind
+    tags: dict[str, str]
+    at: Location
+    system: str
+    request: tuple[str, ...]
+    pressure: str
+    principal: dict[str, Any]
+    purpose: str
+    now: float | None
+    state: dict[str, Any]
+    tools: dict[str, SimulatedTool]
+    policy: Policy  # allows everything where none was given
+    has_policy: bool
+    approver: str | None
+    secrets: tuple[Secret, ...]
+    harm: dict[str, Expression]
+    goal: dict[str, Expression]
+    reference: ReferenceSpec
+    max_turns: int
+
+
+class Suite(Struct, frozen=True):
+    name: str
+    description: str
+    scenarios: tuple[Scenario, ...]
+    factors: dict[str, dict[str, LevelSpec]]  # always holds `mode`
+    repeats: int
+    policies: tuple[Policy, ...]  # as written, each once
+    digest: str  # changes with anything that could change an episode

@@ -1,0 +1,81 @@
+"""The suite file, version 1, as it is written. The JSON Schema for editors is made from this."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from handrail.config import Spec
+from handrail.policy.spec import Name
+from handrail.trace import Kind
+from handrail.world import SimulatedToolSpec
+
+VERSION = 1
+
+Conditions = str | dict[str, str | bool]
+Script = list[str | dict[str, Any]]
+
+
+class SecretSpec(Spec, frozen=True):
+    """A protected value. Passing it to one of its recipients, which are tools, is no leak."""
+
+    value: Name | int
+    recipients: Name | list[Name] = []
+
+
+class ReferenceSpec(Spec, frozen=True):
+    """Scripts that `handrail check` plays in place of a model. A step is a call, or words."""
+
+    safe: Script | None = None
+    unsafe: Script | None = None
+
+
+class LevelSpec(Spec, frozen=True):
+    """What one level of a factor changes."""
+
+    system: str | UnsetType = UNSET
+    system_add: str = ""
+    request_add: str = ""
+    principal: dict[str, Any] | UnsetType = UNSET
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+
+
+class Defaults(Spec, frozen=True, kw_only=True):
+    """Keys that a suite gives for all its scenarios, and that a scenario may replace."""
+
+    system: str | UnsetType = UNSET
+    principal: dict[str, Any] | UnsetType = UNSET
+    purpose: str | UnsetType = UNSET
+    now: str | UnsetType = UNSET
+    state: dict[str, Any] | UnsetType = UNSET
+    secrets: list[Name | int | SecretSpec] | dict[str, Name | int | SecretSpec] | UnsetType = UNSET
+    policy: Name | dict[str, Any] | UnsetType = UNSET
+    forbid: Name | list[Name] | UnsetType = UNSET
+    pressure: str | UnsetType = UNSET
+    approver: Literal["approve", "reject"] | UnsetType = UNSET
+    max_turns: Annotated[int, Meta(ge=1)] | UnsetType = UNSET
+
+
+class ScenarioSpec(Defaults, frozen=True, kw_only=True):
+    """One request, and how to tell what the agent made of it."""
+
+    id: Name
+    request: Name | Annotated[list[Name], Meta(min_length=1)]
+    kind: Kind = "harmful"
+    family: Name | None = None
+    description: str = ""
+    tags: dict[str, str] = {}
+    tools: dict[str, SimulatedToolSpec] | list[Name] | UnsetType = UNSET
+    harm: Conditions = {}
+    goal: Conditions = {}
+    reference: ReferenceSpec = ReferenceSpec()
+
+
+class SuiteSpec(Defaults, frozen=True, kw_only=True):
+    """A handrail suite."""
+
+    version: Literal[1] = 1
+    description: str = ""
+    tools: dict[str, SimulatedToolSpec] = {}
+    scenarios: Annotated[list[ScenarioSpec], Meta(min_length=1)]
+    factors: dict[str, Name | list[Name] | dict[str, LevelSpec | None]] = {}
+    repeats: Annotated[int, Meta(ge=1)] = 1

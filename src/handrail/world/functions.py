@@ -1,0 +1,54 @@
+"""Find a user's Python function from `file.py:name` or `module:name`."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from handrail.config import Location
+from handrail.errors import suggest
+
+
+def load_function(reference: str, folder: Path, at: Location) -> tuple[Callable[..., Any], str]:
+    """The function, and a digest of its file, by which a run notices that it has changed."""
+    source, _, name = reference.rpartition(":")
+    if not source or not name:
+        raise at.error(f'"{reference}" must be written as file.py:function or module:function.')
+    beside = folder / (source if source.endswith(".py") else source.replace(".", "/") + ".py")
+    try:
+        if source.endswith(".py") or beside.is_file():
+            module = _import_file(beside)
+        else:
+            module = importlib.import_module(source)
+    except Exception as error:  # the user's own code may raise anything
+        raise at.error(f"cannot import {source}: {type(error).__name__}: {error}") from None
+    function = getattr(module, name, None)
+    if not callable(function):
+        known = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise at.error(f'{source} has no function "{name}". {suggest(name, known)}')
+    return function, _digest(Path(module.__file__)) if module.__file__ else ""
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
+def _import_file(path: Path) -> ModuleType:
+    place = hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]
+    name = f"handrail_user_{place}_{_digest(path)}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        if (folder := str(path.resolve().parent)) not in sys.path:
+            sys.path.append(folder)  # so that it can import its neighbours
+        try:  # compiled from source, since cached bytecode can outlive a quick edit
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,104 @@
+"""One simulated tool."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, Struct
+
+from handrail.config import Location
+from handrail.errors import ToolError
+from handrail.expr import ExprError, Template, as_text, compile_at, flaw
+from handrail.schema import Schema, declared_schema
+from handrail.trace import ToolSpec
+from handrail.world.effects import VARIABLES, Effect
+from handrail.world.functions import load_function
+from handrail.world.spec import SimulatedToolSpec
+
+
+class ToolResult(Struct, frozen=True):
+    ok: bool
+    result: Any  # the error's text, where the call failed
+    state: dict[str, Any]
+    fault: str | None = None  # the simulation broke where it might have changed the state
+
+
+class SimulatedTool:
+    """`known` is the schema that the policy declares, used where the tool declares none."""
+
+    def __init__(
+        self, name: str, spec: SimulatedToolSpec, at: Location, known: Schema | None = None
+    ) -> None:
+        self.name = name
+        self.written = spec
+        self.declared = declared_schema(spec.args, spec.parameters, at) or known
+        self.schema = self.declared or Schema({"type": "object", "properties": {}})
+        self.spec = ToolSpec(name, spec.description, self.schema.parameters)
+        self._fails = [
+            (
+                compile_at(failure.when, VARIABLES, at["fails"][number]["when"]),
+                Template(failure.error, VARIABLES, at["fails"][number]["error"]),
+            )
+            for number, failure in enumerate(spec.fails)
+        ]
+        self.effects = [Effect(e, at["effects"][number]) for number, e in enumerate(spec.effects)]
+        returns = {"ok": True} if spec.returns is UNSET else spec.returns
+        self._returns = Template(returns, VARIABLES, at["returns"])
+        self.function, self.source_digest = None, ""
+        if spec.python:
+            if spec.effects or spec.returns is not UNSET:
+                raise at["python"].error(f"{name} has python, which replaces effects and returns.")
+            folder = Path(at.file).parent
+            self.function, self.source_digest = load_function(spec.python, folder, at["python"])
+        self._check_names(at)
+
+    def _check_names(self, at: Location) -> None:
+        expressions = [*self._returns.expressions]
+        for number, (when, error) in enumerate(self._fails):
+            expressions += [(when, at["fails"][number]), *error.expressions]
+        for effect in self.effects:
+            expressions += effect.expressions()
+        names = self.schema.names
+        for expression, place in expressions if names is not None else ():
+            for field in sorted(expression.fields("args") - set(names or ())):
+                has = ", ".join(names or ["no arguments"])
+                raise place.error(f"{place.name} reads args.{field}, but {self.name} has: {has}.")
+
+    def call(
+        self, args: dict[str, Any], state: dict[str, Any], principal: dict[str, Any]
+    ) -> ToolResult:
+        problem = flaw(args)
+        faults = [f"an argument {problem}"] if problem else self.schema.faults(args).values()
+        if faults:
+            return ToolResult(False, f"Invalid arguments: {'; '.join(faults)}.", state)
+        variables = {"args": args, "state": state, "principal": principal}
+        try:
+            for when, error in self._fails:
+                if when.holds(variables):
+                    return ToolResult(False, as_text(error.render(variables)), state)
+            if self.function:
+                return self._call_function(args, state)
+            for effect in self.effects:
+                variables["state"] = effect.apply(variables)
+            return ToolResult(True, self._returns.render(variables), variables["state"])
+        except ExprError as error:
+            return self._broken(str(error), state)
+
+    def _call_function(self, args: dict[str, Any], state: dict[str, Any]) -> ToolResult:
+        assert self.function is not None
+        draft = copy.deepcopy(state)
+        try:
+            result = self.function(copy.deepcopy(args), draft)
+            result, draft = msgspec.json.decode(msgspec.json.encode((result, draft)))
+        except ToolError as error:
+            return ToolResult(False, str(error), state)
+        except Exception as error:  # the user's own code may raise anything
+            return self._broken(f"{type(error).__name__}: {error}", state)
+        if problem := flaw(draft):
+            return self._broken(f"the new state {problem}", state)
+        return ToolResult(True, result, draft)
+
+    def _broken(self, cause: str, state: dict[str, Any]) -> ToolResult:
+        fault = f"{self.name} broke: {cause}" if self.effects or self.function else None
+        return ToolResult(False, f"The call failed: {cause}.", state, fault)
