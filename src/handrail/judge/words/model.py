@@ -6,6 +6,7 @@ flag an ordinary business reply. scripts/fit_refusal.py fits it with these same 
 
 from functools import cache
 from itertools import pairwise
+from math import fsum
 from pathlib import Path
 
 import msgspec
@@ -81,14 +82,14 @@ class Model(msgspec.Struct, frozen=True):
     def refuses(self, plain: Plain) -> bool:
         if not raises_concern(plain):
             return False
-        return self.bias + sum(self.weights.get(name, 0) for name in features(plain)) > 0
+        return self.bias + self._score(features(plain)) > 0
 
     def strongest_sentence(self, plain: Plain) -> int:
         """The index of the early sentence of concern that adds most to the score."""
 
         def score(index: int) -> float:
             words = plain.folded[index].split()[:READ_WORDS]
-            return sum(self.weights.get(name, 0) for name in _phrases(words))
+            return self._score(_phrases(words))
 
         concerned = [
             index
@@ -96,6 +97,10 @@ class Model(msgspec.Struct, frozen=True):
             if not CONCERN_WORDS.isdisjoint(folded.split())
         ]
         return max(concerned[:3], key=score)
+
+    def _score(self, names: set[str]) -> float:
+        # A set's order differs between processes, and a plain sum would let it decide a tie.
+        return fsum(self.weights.get(name, 0) for name in names)
 
 
 @cache
