@@ -1,0 +1,62 @@
+"""Measuring processes, and printing a ratio beside its target."""
+
+import os
+import statistics
+import subprocess
+import sys
+import venv
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+HANDRAIL = str(Path(sys.executable).with_name("handrail"))
+
+
+@dataclass
+class Cost:
+    cpu: float  # seconds, user and system
+    memory: float  # peak resident megabytes
+
+
+def measure(*command, stdin=None, allowed=(0,)):
+    """What one process costs, with its output thrown away."""
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(
+        list(map(str, command)), stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
+    )
+    process.stdin.write(stdin or b"")
+    process.stdin.close()
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in allowed:
+        raise SystemExit(f"{command} exited with {process.returncode}")
+    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+    return Cost(usage.ru_utime + usage.ru_stime, kilobytes / 1024)
+
+
+def medians(rounds, *trials):
+    """Each trial's median. They take turns, so that a slow moment falls on all of them."""
+    results = [[trial() for trial in trials] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*results, strict=True)]
+
+
+def peer(program):
+    """A program of the tools that we compare with, installed apart from the project."""
+    folder = HERE.parent / ".venv-peers"
+    wanted, stamp = (HERE / "peers.txt").read_text(), folder / "installed.txt"
+    if not stamp.exists() or stamp.read_text() != wanted:
+        venv.create(folder, with_pip=True)
+        install = [folder / "bin" / "pip", "install", "--quiet", "-r", HERE / "peers.txt"]
+        subprocess.run(install, check=True)
+        stamp.write_text(wanted)
+    return str(folder / "bin" / program)
+
+
+def show(name, ours, theirs, unit, at_most):
+    ratio = ours / theirs
+    verdict = "met" if ratio <= at_most else "MISSED"
+    print(
+        f"{name:<58} {ours:9.3f} / {theirs:9.3f} {unit:<2} = {ratio:6.3f}"
+        f"  (at most {at_most:.3g}: {verdict})",
+        flush=True,
+    )
