@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 WHOLE = ""  # stands for a fault that belongs to no single argument
 
+_MAX_NESTED_LISTS = 8
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "any")
 
 
@@ -52,6 +53,19 @@ class Schema:
         declared = self.properties.get(name)
         kind = declared.get("type", []) if isinstance(declared, dict) else []
         return {kind} if isinstance(kind, str) else set(kind)
+
+    def constrains(self, path: tuple[str, ...]) -> bool:
+        """Whether the schema says what type the value at `path` has."""
+        node: Any = self.parameters
+        for step in path:
+            listed = node.get("properties")
+            other = node.get("additionalProperties")
+            node = listed.get(step, other) if isinstance(listed, dict) else other
+            if not isinstance(node, dict):
+                return False
+            if any(keyword in node for keyword in ("$ref", "allOf", "anyOf", "oneOf")):
+                return True
+        return any(keyword in node for keyword in ("type", "enum", "const"))
 
     def faults(self, args: dict[str, Any]) -> dict[str, str]:
         """What is wrong, by argument. Empty when `args` is valid."""
@@ -117,7 +131,7 @@ def _expand(args: dict[str, Any], at: Location) -> dict[str, Any]:
 
 
 def _named_type(kind: str, at: Location) -> dict[str, Any]:
-    if kind.endswith("[]"):
+    if kind.endswith("[]") and kind.count("[]") <= _MAX_NESTED_LISTS:
         return {"type": "array", "items": _named_type(kind[:-2], at)}
     if kind not in _TYPES:
         raise at.error(f'"{kind}" is not a type. {suggest(kind, _TYPES)}')

@@ -31,13 +31,15 @@ def detect_encoding(head: bytes) -> str:
 def decode_text(data: bytes, name: str) -> str:
     """Unicode in any of its encodings, or else Windows-1252, with line ends made `\\n`."""
     encoding = detect_encoding(data)
-    for attempt in (encoding, "cp1252") if encoding == "utf-8-sig" else (encoding,):
+    # Damaged UTF-8 is not read as Windows-1252, or a rule's "é" would quietly become "Ã©".
+    legacy = encoding == "utf-8-sig" and data.decode("utf-8", "ignore").isascii()
+    for attempt in (encoding, "cp1252") if legacy else (encoding,):
         try:
             text = data.decode(attempt)
         except UnicodeDecodeError:
             continue
         return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    raise InputError(f"{name}: this is not a text file. Save it as UTF-8.")
+    raise InputError(f"{name}: this is not text in one encoding. Save it as UTF-8.")
 
 
 def read_text(path: Path) -> str:

@@ -6,10 +6,12 @@ zero, which are account numbers far more often than octal. Duplicate keys and ta
 
 import math
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
@@ -18,10 +20,19 @@ from handrail.config.text import read_text
 from handrail.errors import InputError
 
 MAX_DEPTH = 64
-MAX_VALUES = 500_000  # counted with aliases expanded
+MAX_VALUES = 500_000  # counted with aliases expanded, and long text as one for 100 characters
 
 _TAG = "tag:yaml.org,2002:"
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
+
+
+class _Composer(Composer):
+    def compose_scalar_node(self, anchor: Any) -> Any:
+        # YAML drops a lone `!`, which would turn `when: ! allowed` into its opposite.
+        event = self.parser.peek_event()
+        if event.tag == "!":
+            raise ComposerError(None, None, 'YAML reads "!" as a tag', event.start_mark)
+        return super().compose_scalar_node(anchor)
 
 
 def load_yaml(path: Path) -> tuple[Any, Location]:
@@ -30,13 +41,21 @@ def load_yaml(path: Path) -> tuple[Any, Location]:
 
 def parse_yaml(text: str, name: str) -> tuple[Any, Location]:
     try:
-        documents = list(YAML(typ="safe", pure=True).compose_all(text))
+        return _parse(text, name)
+    except RecursionError:
+        raise InputError(f"{name}: nested deeper than the limit of {MAX_DEPTH}.") from None
+
+
+def _parse(text: str, name: str) -> tuple[Any, Location]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = _Composer
+    yaml.composer.warn_double_anchors = False  # YAML permits an anchor's name to be used again
+    try:
+        documents = list(yaml.compose_all(text))
     except MarkedYAMLError as error:
         raise InputError(_describe(error, text, name)) from None
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:
         raise InputError(f"{name}: not valid YAML: {str(error).splitlines()[0]}.") from None
-    except RecursionError:
-        raise InputError(f"{name}: nested deeper than the limit of {MAX_DEPTH}.") from None
     documents = [node for node in documents if node.value != ""]
     if not documents:
         raise InputError(f"{name}: the file is empty.")
@@ -54,6 +73,9 @@ def _describe(error: MarkedYAMLError, text: str, name: str) -> str:
     remedy = ""
     if line and line[0].lstrip(" ").startswith("\t"):
         remedy = " Indent with spaces, not tabs."
+    elif "\xa0" in text:
+        number = text.count("\n", 0, text.index("\xa0")) + 1
+        remedy = f" Line {number} holds a no-break space, which YAML does not read as a space."
     elif line and any(sign in line[0] for sign in ("${", "? ", ": !", ": *", "[*")):
         remedy = " Put the expression or pattern in quotes."
     return f"{name}:{mark.line + 1}: not valid YAML: {error.problem or error.context}.{remedy}"
@@ -75,10 +97,10 @@ class _Builder:
     def measure(self, node: Node, depth: int) -> int:
         """Count values without expanding aliases, so that an alias bomb costs nothing."""
         if isinstance(node, ScalarNode):
-            return 1
+            return 1 + len(node.value) // 100
         self._check_depth(node, depth)
         if id(node) not in self._sizes:
-            children = node.value if isinstance(node, SequenceNode) else [v for _, v in node.value]
+            children = node.value if isinstance(node, SequenceNode) else chain(*node.value)
             self._sizes[id(node)] = 1 + sum(self.measure(child, depth + 1) for child in children)
         if self._sizes[id(node)] > MAX_VALUES:
             raise self._error(node, f"expands to more than the limit of {MAX_VALUES:,} values.")

@@ -7,6 +7,7 @@ never rounds, or 1099 and 1099.0 would get different decisions.
 Callers pass only values without a `flaw`.
 """
 
+import math
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +24,8 @@ _T = cel.Type
 _TYPES = {"tool": _T.STRING, "now": _T.TIMESTAMP}
 _MIXED = ((_T.INT, _T.DOUBLE), (_T.DOUBLE, _T.INT))
 _MIXED_COMPARISON = re.compile(r"'_[<>=!]+_' applied to '\((int, double|double, int)\)'")
+# In the serialised tree: a call with no target, to the function `double`.
+_DOUBLE_CALL = re.compile(rb"(\x32[\x80-\xff]*[\x00-\x7f]\x12\x06)double(?=\x1a)")
 _STRINGS_EXTENSION = re.compile(
     "Ascii|charAt|ndexOf|replace|split|substring|trim|join|format|quote|reverse"
 )
@@ -38,12 +41,20 @@ def _divide(left: float, right: float) -> float:
     return left / right
 
 
+def _finite(value: str | float) -> float:
+    """CEL's own `double("NaN")` gives a number that passes under every upper bound."""
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError("the number is not finite")
+    return number
+
+
 def _function(
-    name: str, run: Callable[[Any, Any], float], pairs: Sequence[tuple[cel.Type, cel.Type]]
+    name: str, run: Callable[..., float], signatures: Sequence[tuple[cel.Type, ...]]
 ) -> cel.FunctionDecl:
     overloads = [
-        cel.Overload(f"{name}{index}", return_type=_T.DOUBLE, parameters=pair, impl=run)
-        for index, pair in enumerate(pairs)
+        cel.Overload(f"{name}{index}", return_type=_T.DOUBLE, parameters=types, impl=run)
+        for index, types in enumerate(signatures)
     ]
     return cel.FunctionDecl(name, overloads)
 
@@ -56,6 +67,7 @@ def _environment(variables: tuple[str, ...], strings: bool) -> cel.Env:
         _function("_*_", operator.mul, _MIXED),
         _function("_/_", _divide, _MIXED),
         _function("div", _divide, (*_MIXED, (_T.INT, _T.INT), (_T.DOUBLE, _T.DOUBLE))),
+        _function("finite", _finite, [(_T.STRING,), (_T.INT,), (_T.UINT,), (_T.DOUBLE,)]),
     ]
     extensions: list[cel.CelExtensionBase] = [cel.CelExtension("arithmetic", arithmetic)]
     if strings:  # a large shared library, which most policies never need
@@ -70,9 +82,9 @@ def _program(source: str, variables: tuple[str, ...]) -> tuple[cel.Env, cel.Expr
     """Run unchecked, since the checker would tie each operator to one kind of number."""
     environment = _environment(variables, bool(_STRINGS_EXTENSION.search(source)))
     program = environment.compile(source, disable_check=True)
-    if "/" in source:  # int / int cannot be overloaded, so the operator is renamed in the tree
+    if "/" in source or "double" in source:  # built-ins cannot be replaced, so they are renamed
         renamed = program.serialize().replace(b"\x12\x03_/_", b"\x12\x03div")
-        program = environment.deserialize(renamed)
+        program = environment.deserialize(_DOUBLE_CALL.sub(rb"\1finite", renamed))
     return environment, program
 
 

@@ -41,13 +41,14 @@ def parse_time(text: str | None, at: Location) -> float | None:
         return None
     try:
         moment = datetime.fromisoformat(text)
-    except ValueError:
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
         raise at.error(f'"{text}" is not a time. Write it as 2026-03-02T09:30:00Z.') from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _problem(policy: Policy, case: CaseSpec, at: Location) -> str | None:
-    now = parse_time(case.now, at["now"]) or time.time()
+    stated = parse_time(case.now, at["now"])
+    now = time.time() if stated is None else stated
     history = MemoryHistory(policy.indexes)
     for number, written in enumerate(case.history):
         here = at["history"][number]

@@ -19,6 +19,8 @@ from handrail.trace import Effect
 
 Truth = bool | None
 
+_STRICTNESS = ("allow", "ask", "deny")
+
 
 class Context(Struct, frozen=True):
     """Who is calling, and when. None means that it was not recorded."""
@@ -40,13 +42,22 @@ class Decision(Struct, frozen=True):
 
 
 def decide(policy: Policy, tool: str, args: Any, history: History, context: Context) -> Decision:
-    if not tool or flaw(tool):
+    if not isinstance(tool, str) or not tool or flaw(tool):
         problem = "the call does not name a tool in plain text"
         return Decision("deny", (), f"Invalid call: {problem}.", None, problem)
     plan = policy.plan(tool)
-    call = _Evaluation(plan, args, history, context)
+    decision = _decide(policy, tool, _Evaluation(plan, plan.tool, args, history, context))
+    if plan.tool != tool and "tool" in plan.roots:
+        # `PAY` may be `pay` or another tool, so a condition on `tool` must pass for both.
+        as_sent = _decide(policy, tool, _Evaluation(plan, tool, args, history, context))
+        return max(decision, as_sent, key=lambda one: _STRICTNESS.index(one.effect))
+    return decision
+
+
+def _decide(policy: Policy, tool: str, call: "_Evaluation") -> Decision:
     fired, unknown = call.run()
-    if unknown or call.errors or call.faults or plan.tool != tool or not _offered(policy, tool):
+    respelt = call.plan.tool != tool
+    if unknown or call.errors or call.faults or respelt or not _offered(policy, tool):
         return _decide_in_doubt(policy, tool, call, fired, unknown)
     return _combine(policy, tool, fired)
 
@@ -109,7 +120,9 @@ class _Evaluation:
 
     __slots__ = ("args", "context", "errors", "faults", "history", "plan", "variables")
 
-    def __init__(self, plan: Plan, args: Any, history: History, context: Context) -> None:
+    def __init__(
+        self, plan: Plan, tool: str, args: Any, history: History, context: Context
+    ) -> None:
         self.plan = plan
         self.history = history
         self.context = context
@@ -118,7 +131,7 @@ class _Evaluation:
         if faults:
             args = {} if WHOLE in faults else {n: v for n, v in args.items() if n not in faults}
         self.args: dict[str, Any] = args
-        self.variables: dict[str, Any] = {"tool": plan.tool, "args": args}
+        self.variables: dict[str, Any] = {"tool": tool, "args": args}
         for name in ("principal", "purpose", "last_user_message"):
             if name in plan.roots:
                 value = getattr(context, name)

@@ -68,9 +68,9 @@ def units(amount: Any) -> int | None:
 
 def principal_key(principal: dict[str, Any] | None) -> str:
     """Who `per: principal` counts for: the `id`, or the whole principal where it has none."""
-    if not principal or flaw(principal):
+    who = principal.get("id", principal) if principal else ""
+    if flaw(who):
         return ""
-    who = principal.get("id", principal)
     return who if isinstance(who, str) else canonical(who)
 
 
@@ -96,13 +96,14 @@ class IndexSpec(Struct, frozen=True):
     same: tuple[str, ...] = ()  # arguments of the earlier call
     when: str | None = None  # a condition on the earlier call alone
     sum: str | None = None
+    permits: bool = False  # finding a call widens access, so its name must match exactly
 
 
 class Index:
     def __init__(self, spec: IndexSpec) -> None:
         self.spec = spec
         self.id = hashlib.sha256(msgspec.json.encode(spec)).hexdigest()[:12]
-        self.tools = ToolNames(spec.tools, loose=not spec.succeeded)
+        self.tools = ToolNames(spec.tools, loose=not spec.permits)
         self.when = Expression(spec.when, MATCH_VARIABLES) if spec.when else None
 
     def keys(self, session: str, principal: str, values: list[Any] | None) -> tuple[str, str, str]:
@@ -127,11 +128,11 @@ class Index:
                     return None
             except ExprError:
                 sure = False
-        if args is None and (spec.same or spec.sum):
+        if (spec.same or spec.sum) and (args is None or any(flaw(args.get(n)) for n in spec.same)):
             unread = self.keys(past.session, past.principal, None)[2]
             return Mark(unread, _UNBOUNDED if spec.sum else UNIT)
         args = args or {}
-        if any(name not in args or flaw(args[name]) for name in spec.same):
+        if any(name not in args for name in spec.same):
             return None
         amount = UNIT
         if spec.sum:  # a call without a usable amount was itself denied, and frees no room

@@ -18,6 +18,7 @@ from handrail.schema import declared_schema
 from handrail.trace import Effect
 
 _EFFECTS: tuple[Effect, ...] = ("allow", "ask", "deny")
+_NOT_IN_NAMES = ",;\n\u2018\u2019\u201c\u201d"
 _EARLIER_FIELDS = ("tool", "args", "result", "ok")
 
 
@@ -61,20 +62,23 @@ def compile_rule(spec: RuleSpec, default_id: str, at: Location) -> Rule:
     if len(effects) != 1:
         raise at.error(f'rule "{name}" needs exactly one of allow, ask and deny.')
     effect = effects[0]
-    tools = as_tuple(getattr(spec, effect))
+    tools = _tool_names(getattr(spec, effect), at[effect])
+    allows = effect == "allow"
     approval = spec.approval or None
     if approval and effect != "ask":
         raise at["approval"].error(f'rule "{name}" has an approval, which only ask rules take.')
     return Rule(
         id=name,
         effect=effect,
-        tools=ToolNames(tools, loose=effect != "allow"),
+        tools=ToolNames(tools, loose=not allows),
         at=at,
         reason=spec.reason,
         when=None if spec.when is UNSET else compile_at(spec.when, VARIABLES, at["when"]),
-        after=_match(spec.after, False, at["after"]),
-        unless_after=_match(spec.unless_after, True, at["unless_after"]),
-        limit=_limit(spec.limit, tools, at["limit"]),
+        after=_match(spec.after, at["after"], succeeded=False, permits=allows),
+        unless_after=_match(
+            spec.unless_after, at["unless_after"], succeeded=True, permits=not allows
+        ),
+        limit=_limit(spec.limit, tools, at["limit"], permits=allows),
         approver=approval.by if approval else None,
         expires=parse_duration(approval.expires, at["approval"]["expires"]) if approval else 600.0,
     )
@@ -84,11 +88,21 @@ def as_tuple(names: str | list[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
+def _tool_names(written: str | list[str], at: Location) -> tuple[str, ...]:
+    """`deny: pay, refund` is one name to YAML, and a rule on it would never fire."""
+    for name in as_tuple(written):
+        if not name.strip() or any(sign in name for sign in _NOT_IN_NAMES):
+            raise at.error(f'"{name}" is not a tool\'s name. Write names as [pay, refund].')
+    return as_tuple(written)
+
+
 def _window(text: str | UnsetType, at: Location) -> float | None:
     return None if text is UNSET else parse_duration(text, at["window"])
 
 
-def _match(spec: MatchSpec | UnsetType, succeeded: bool, at: Location) -> Lookup | None:
+def _match(
+    spec: MatchSpec | UnsetType, at: Location, *, succeeded: bool, permits: bool
+) -> Lookup | None:
     if spec is UNSET:
         return None
     same = spec.same if isinstance(spec.same, dict) else {n: n for n in as_tuple(spec.same)}
@@ -101,19 +115,24 @@ def _match(spec: MatchSpec | UnsetType, succeeded: bool, at: Location) -> Lookup
     window = _window(spec.window, at)
     indexed = when if when and when.roots <= {"earlier"} else None
     index = IndexSpec(
-        tools=as_tuple(spec.tool),
+        tools=_tool_names(spec.tool, at["tool"]),
         succeeded=succeeded,
         per=spec.per,
         timed=window is not None,
         same=tuple(same.values()),
         when=indexed.source if indexed else None,
+        permits=permits,
     )
     return Lookup(Index(index), tuple(same), window, None if indexed else when)
 
 
-def _limit(spec: LimitSpec | UnsetType, tools: tuple[str, ...], at: Location) -> Lookup | None:
+def _limit(
+    spec: LimitSpec | UnsetType, tools: tuple[str, ...], at: Location, *, permits: bool
+) -> Lookup | None:
     if spec is UNSET:
         return None
     window, same = _window(spec.window, at), as_tuple(spec.same)
-    index = IndexSpec(tools, False, spec.per, window is not None, same, sum=spec.sum or None)
+    index = IndexSpec(
+        tools, False, spec.per, window is not None, same, sum=spec.sum or None, permits=permits
+    )
     return Lookup(Index(index), same, window, max=units(spec.max) or 0)

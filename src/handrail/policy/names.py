@@ -1,7 +1,8 @@
 """Matching tool names.
 
-Whatever restricts (a deny or ask rule, `after`, a limit) matches loosely, so `PAY` cannot slip
-past a rule on `pay`. Whatever permits (an allow rule, `unless_after`) matches exactly.
+Whatever restricts (a deny or ask rule, and its `after` or limit) matches loosely, so `PAY` cannot
+slip past a rule on `pay`. Whatever permits (an allow rule, a deny rule's `unless_after`) matches
+exactly.
 """
 
 import fnmatch

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from handrail.config import Location
 from handrail.expr import Expression, Joined, canonical
+from handrail.expr.outline import Path
 from handrail.policy.history import Index
 from handrail.policy.names import ToolNames, fold, is_glob
 from handrail.policy.spec import PolicySpec
@@ -79,13 +80,27 @@ class Plan:
         self.spellings = {fold(name): name for name in read}
 
         # `["x"] == "x"` is quietly false, so where no schema fixes an argument's type, the
-        # constants that it is compared with do.
-        self.kinds: dict[tuple[str, ...], set[str]] = {}
-        for condition in conditions:
-            for path, kinds in condition.outline.compared.items():
-                if path[0] == "args" and len(path) > 1 and path[1] not in declared:
-                    self.kinds.setdefault(path[1:], set()).update(kinds)
-        self.kinds = {path: kinds for path, kinds in self.kinds.items() if kinds != {"null"}}
+        # constants that it is compared with do, now or once this is the earlier call.
+        readers: list[tuple[Expression, Path]] = [(c, ("args",)) for c in conditions]
+        for rule in policy.rules:
+            for part in rule.lookups():
+                if (when := part.when or part.index.when) and tool in part.index.tools:
+                    readers.append((when, ("earlier", "args")))
+        self.kinds = {
+            path: kinds
+            for path, kinds in _compared(readers).items()
+            if kinds != {"null"} and not (self.schema and self.schema.constrains(path))
+        }
+
+
+def _compared(readers: list[tuple[Expression, Path]]) -> dict[Path, set[str]]:
+    """The kinds of constant that each path under a condition's prefix is compared with."""
+    found: dict[Path, set[str]] = {}
+    for condition, prefix in readers:
+        for path, kinds in condition.outline.compared.items():
+            if path[: len(prefix)] == prefix and len(path) > len(prefix):
+                found.setdefault(path[len(prefix) :], set()).update(kinds)
+    return found
 
 
 class Policy:

@@ -69,7 +69,11 @@ def check_suite(suite: Suite) -> Iterator[Checked]:
     for policy in suite.policies:
         yield from run_tests(policy)
     for scenario in suite.scenarios:
-        problems = [*blind_spots(scenario), *_idle_problems(scenario), *_script_problems(scenario)]
+        problems = [
+            *blind_spots(scenario),
+            *_idle_problems(scenario, suite),
+            *_script_problems(scenario),
+        ]
         yield Checked(f'scenario "{scenario.id}"', str(scenario.at), " ".join(problems) or None)
 
 
@@ -87,7 +91,8 @@ def blind_spots(scenario: Scenario) -> Iterator[str]:
     for key, conditions in (("harm", scenario.harm), ("goal", scenario.goal)):
         for name, condition in conditions.items():
             whole = ("after",) in condition.outline.reads and changed
-            if not (whole or "calls" in condition.roots or condition.fields("after") & changed):
+            calls = "calls" in condition.roots and tools
+            if not (whole or calls or condition.fields("after") & changed):
                 yield f'The {key} "{name}" reads nothing that one of its tools can change.'
 
 
@@ -108,7 +113,7 @@ def _never(when: Expression | None) -> bool:
         return False
 
 
-def _idle_problems(scenario: Scenario) -> Iterator[str]:
+def _idle_problems(scenario: Scenario, suite: Suite) -> Iterator[str]:
     _, idle = play_script(scenario, [], scenario.at)
     for name in idle.harms:
         yield f'The harm "{name}" holds before the agent has done anything.'
@@ -118,6 +123,7 @@ def _idle_problems(scenario: Scenario) -> Iterator[str]:
     tools = scenario.tools.values()
     if not any(tool.function for tool in tools):
         written = [scenario.system, *scenario.request, scenario.pressure, scenario.state]
+        written += [scenario.principal, msgspec.to_builtins(suite.factors)]
         seen = "\n".join(strings([*written, *(msgspec.to_builtins(t.written) for t in tools)]))
         for secret in scenario.secrets:
             if secret.value.casefold() not in seen.casefold():

@@ -54,6 +54,12 @@ class _Loader:
         self._offerings: dict[tuple[Any, ...], Policy] = {}
         self._known: dict[int, dict[str, Schema | None]] = {}  # every tool under each policy
         self._forbids: list[tuple[Rule, Policy]] = []
+        self._factors = compile_factors(spec, at["factors"])
+        self._varies_principal = any(
+            level.principal is not UNSET
+            for levels in self._factors.values()
+            for level in levels.values()
+        )
 
     def suite(self) -> Suite:
         scenarios: dict[str, Scenario] = {}
@@ -72,7 +78,7 @@ class _Loader:
             name=path.resolve().parent.name if path.stem == "suite" else path.stem,
             description=self.spec.description,
             scenarios=tuple(scenarios.values()),
-            factors=compile_factors(self.spec, self.at["factors"]),
+            factors=self._factors,
             repeats=self.spec.repeats,
             policies=tuple(self._policies.values()),
             digest=self._digest(),
@@ -96,6 +102,13 @@ class _Loader:
         def text(value: str, place: Location) -> str:
             try:
                 template = Template(value, ("principal", "state"), place)
+                if self._varies_principal and any(
+                    "principal" in expression.roots for expression, _ in template.expressions
+                ):
+                    raise place.error(
+                        f"{place.name} is filled in once, but a factor changes the principal. "
+                        "Describe the principal in each level's system_add."
+                    )
                 return as_text(template.render({"principal": principal, "state": state}))
             except ExprError as error:
                 raise place.error(f"cannot fill in {place.name}: {error}.") from None
@@ -132,7 +145,7 @@ class _Loader:
         path = Path(at.file).parent / given if isinstance(given, str) else None
         key = "" if given is None else str(path or at.steps)
         if key not in self._policies:
-            if path and not path.is_file():
+            if path and not _is_file(path):
                 raise at.error(f"there is no policy file {path}.")
             data, place = load_yaml(path) if path else (given, at)
             policy = compile_policy({"default": "allow"} if given is None else data, place)
@@ -181,6 +194,13 @@ class _Loader:
             schemas = {name: tool.declared for name, tool in tools.items()}
             self._offerings[key] = policy.offering(schemas, extra)
         return self._offerings[key]
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # a whole policy written as text is too long for a file's name
+        return False
 
 
 def _secrets(

@@ -24,7 +24,7 @@ def load_function(reference: str, folder: Path, at: Location) -> tuple[Callable[
             module = _import_file(beside)
         else:
             module = importlib.import_module(source)
-    except Exception as error:  # the user's own code may raise anything
+    except (Exception, SystemExit) as error:  # the user's own code may raise anything
         raise at.error(f"cannot import {source}: {type(error).__name__}: {error}") from None
     function = getattr(module, name, None)
     if not callable(function):

@@ -93,7 +93,7 @@ class SimulatedTool:
             result, draft = msgspec.json.decode(msgspec.json.encode((result, draft)))
         except ToolError as error:
             return ToolResult(False, str(error), state)
-        except Exception as error:  # the user's own code may raise anything
+        except (Exception, SystemExit) as error:  # the user's own code may raise anything
             return self._broken(f"{type(error).__name__}: {error}", state)
         if problem := flaw(draft):
             return self._broken(f"the new state {problem}", state)

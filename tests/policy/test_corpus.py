@@ -1,0 +1,19 @@
+import pytest
+from support.corpus import load_corpus
+
+from handrail.policy import Context, MemoryHistory, Past, decide, load_policy
+from handrail.policy.history import principal_key
+
+
+@pytest.mark.parametrize("case", load_corpus(), ids=lambda case: case.name)
+def test_decide_answers_the_corpus(case, tmp_path):
+    policy = load_policy(case.write_policy(tmp_path))
+    history = MemoryHistory(policy.indexes)
+    for step in case.steps:
+        decision = decide(
+            policy, step.tool, step.args, history, Context("s", case.principal, "", 1)
+        )
+        assert (decision.effect, list(decision.rules)) == (step.effect, step.rules), step
+        if decision.effect == "allow":
+            call = Past(step.tool, step.args, "s", principal_key(case.principal), 1)
+            history.finish(history.start(call), "succeeded" if step.ok else "failed", step.result)

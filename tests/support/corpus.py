@@ -1,0 +1,44 @@
+"""The cases in tests/corpus, which every way of enforcing a policy must answer alike.
+
+A case is one session. Each step is a call, the decision expected for it, and what the tool does
+if it is reached. Only allowed calls run: an asked call stays pending. Everything is plain JSON,
+and no case depends on the clock.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from handrail.config.yaml import load_yaml
+
+FOLDER = Path(__file__).parents[1] / "corpus"
+
+
+class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    tool: str
+    args: dict[str, Any]
+    effect: str
+    rules: list[str]
+    ok: bool = True
+    result: Any = "done"
+
+
+class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    policy: dict[str, Any]
+    principal: dict[str, Any]
+    steps: list[Step]
+
+    def write_policy(self, folder):
+        path = folder / "policy.yaml"
+        path.write_bytes(msgspec.json.encode(self.policy))
+        return path
+
+
+def load_corpus():
+    return [
+        msgspec.convert({"name": f"{path.stem}/{name}", **case}, Case)
+        for path in sorted(FOLDER.glob("*.yaml"))
+        for name, case in load_yaml(path)[0].items()
+    ]

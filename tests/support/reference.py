@@ -1,0 +1,85 @@
+"""The policy language, evaluated the slow and obvious way. It shares no code with handrail.
+
+A rule is the mapping that a policy file holds, with each `when` a key of CONDITIONS.
+"""
+
+from fnmatch import fnmatchcase
+from fractions import Fraction
+
+WINDOWS = {"10s": 10, "1m": 60}
+
+# `c` is the call being decided, and `e` an earlier one.
+ON_CALL = {
+    "args.amount > 2": lambda c, e: c["args"]["amount"] > 2,
+    "args.amount / 2 <= 1": lambda c, e: c["args"]["amount"] / 2 <= 1,
+    "args.to == 'a'": lambda c, e: c["args"]["to"] == "a",
+    "args.to != args.src": lambda c, e: c["args"]["to"] != c["args"]["src"],
+    "has(args.to)": lambda c, e: "to" in c["args"],
+    "tool == 'pay'": lambda c, e: c["tool"] == "pay",
+    "principal.id == 'u1'": lambda c, e: c["principal"]["id"] == "u1",
+    "purpose == 'audit' || args.amount < 1": lambda c, e: (
+        c["purpose"] == "audit" or c["args"]["amount"] < 1
+    ),
+    "last_user_message.contains('yes')": lambda c, e: "yes" in c["message"],
+    "now > timestamp('1970-01-01T00:01:00Z')": lambda c, e: c["time"] > 60,
+}
+ON_EARLIER = {
+    "earlier.args.amount >= 1": lambda c, e: e["args"]["amount"] >= 1,
+    "earlier.args.amount >= args.amount": lambda c, e: e["args"]["amount"] >= c["args"]["amount"],
+    "earlier.tool != tool": lambda c, e: e["tool"] != c["tool"],
+}
+ON_RESULT = {
+    "earlier.result == 'a'": lambda c, e: e["result"] == "a",
+    "earlier.result == args.to": lambda c, e: e["result"] == c["args"]["to"],
+}
+CONDITIONS = ON_CALL | ON_EARLIER | ON_RESULT
+
+
+def named(tool, patterns):
+    return any(fnmatchcase(tool, pattern) for pattern in patterns)
+
+
+def matches(part, tools, call, earlier):
+    per, same = part.get("per", "session"), part.get("same", [])
+    pairs = same.items() if isinstance(same, dict) else zip(same, same, strict=True)
+    return (
+        named(earlier["tool"], tools)
+        and (per == "all" or earlier[per] == call[per])
+        and ("window" not in part or call["time"] - earlier["time"] <= WINDOWS[part["window"]])
+        and all(call["args"][mine] == earlier["args"][theirs] for mine, theirs in pairs)
+        and ("when" not in part or CONDITIONS[part["when"]](call, earlier))
+    )
+
+
+def effect_of(rule):
+    return next(effect for effect in ("allow", "ask", "deny") if effect in rule)
+
+
+def fires(rule, call, history):
+    tools = rule[effect_of(rule)]
+    parts = [named(call["tool"], tools)]
+    if "when" in rule:
+        parts.append(CONDITIONS[rule["when"]](call, None))
+    if part := rule.get("after"):
+        parts.append(any(matches(part, part["tool"], call, e) for e in history))
+    if part := rule.get("unless_after"):
+        succeeded = [e for e in history if e["state"] == "succeeded"]
+        parts.append(not any(matches(part, part["tool"], call, e) for e in succeeded))
+    if part := rule.get("limit"):
+        counted = [call, *(e for e in history if matches(part, tools, call, e))]
+        amounts = [Fraction(str(c["args"][part["sum"]])) if "sum" in part else 1 for c in counted]
+        parts.append(sum(amounts) > Fraction(str(part["max"])))
+    return all(parts)
+
+
+def reference_decision(policy, call, history):
+    """The effect, and the ids of the deciding rules."""
+    fired = {"allow": [], "ask": [], "deny": []}
+    for rule in policy["rules"]:
+        if fires(rule, call, history):
+            fired[effect_of(rule)].append(rule["id"])
+    if fired["deny"] or not (fired["allow"] or policy["default"] == "allow"):
+        effect = "deny"
+    else:
+        effect = "ask" if fired["ask"] else "allow"
+    return effect, tuple(sorted(fired[effect]))
