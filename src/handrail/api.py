@@ -6,6 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+
+from handrail.errors import InputError, suggest
 from handrail.models.base import Model
 from handrail.report.export import episode_row
 from handrail.report.sentences import verdict_sentence
@@ -61,7 +64,20 @@ def run(
     """Play a suite. `options` are the flags of `handrail run`, with `_` for `-`."""
     loaded = load_suite(Path(suite))
     models = [model] if isinstance(model, str) or not isinstance(model, Sequence) else list(model)
-    chosen = {key: [v] if isinstance(v, str) else list(v) for key, v in (where or {}).items()}
+    chosen = {key: [v] if isinstance(v, str) else v for key, v in (where or {}).items()}
     folder = default_folder(loaded.name) if out is None else Path(out)
-    play_suite(loaded, models or [DEFAULT_MODEL], folder, RunOptions(where=chosen, **options))
+    play_suite(
+        loaded, models or [DEFAULT_MODEL], folder, _run_options({**options, "where": chosen})
+    )
     return Results(folder)
+
+
+def _run_options(options: dict[str, Any]) -> RunOptions:
+    known = RunOptions.__struct_fields__
+    for name in options:
+        if name not in known:
+            raise InputError(f'run() has no option "{name}". {suggest(name, known)}')
+    try:
+        return msgspec.convert(options, RunOptions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"run(): {str(error).replace('$.', '')}.") from None

@@ -20,7 +20,10 @@ def main() -> None:
 
         print(printable(str(error)), file=sys.stderr)
         sys.exit(2)
-    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+    except (BrokenPipeError, SystemExit) as end:
+        # The reader, such as `head`, has all that it wants. typer and rich would exit 1: a fail.
+        if isinstance(end, SystemExit) and not isinstance(end.__context__, BrokenPipeError):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except Exception as error:

@@ -1,5 +1,6 @@
 """handrail run"""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -83,7 +84,8 @@ def command(
         with watch() as watcher:
             play_suite(loaded, models, folder, options, watcher)
     except KeyboardInterrupt:
-        print(f"Stopped. To resume, run the same command with --out {folder}", file=sys.stderr)
+        flag = f"--out {shlex.quote(str(folder))}"
+        print(f"Stopped. To resume, run the same command with {flag}", file=sys.stderr)
         raise typer.Exit(130) from None
     raise typer.Exit(_print_results(folder, as_json))
 

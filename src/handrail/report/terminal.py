@@ -1,5 +1,7 @@
 """A run's summary for the terminal. Every piece of outside text goes through `plain`."""
 
+import shlex
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -33,7 +35,7 @@ def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
     if worst := _worst(store):
         console.print(_evidence(*worst), "", sep="\n")
     for line in (*(f"Note: {note}" for note in summary.notes), *troubles(summary, store)):
-        console.print(plain(line))
+        console.print(plain(line), soft_wrap=True)
     console.print(plain(_totals(summary), "dim"), "", sep="\n", soft_wrap=True)
     style = "bold green" if summary.verdict == "pass" else _STYLES[summary.exit_code]
     console.print(plain(verdict_sentence(summary), style), soft_wrap=not console.is_terminal)
@@ -145,8 +147,11 @@ def troubles(summary: Summary, store: RunStore) -> list[str]:
             ]
             cause = "" if episode.trace.error == stop else f" The first: {episode.trace.error}"
             lines.append(f"Unfinished episodes of {name}: {', '.join(kinds)}.{cause}")
+        if (episode := store.first_doubtful(name)) and episode.judgement.doubts:
+            doubt = episode.judgement.doubts[0]
+            lines.append(f"Unknown for {name}, first in {episode.scenario}: {doubt}")
     if any(m.played < m.planned or m.statuses["error"] for m in summary.models.values()):
-        lines.append(f"To resume, run the same command with --out {summary.folder}")
+        lines.append(f"To resume, run the same command with --out {shlex.quote(summary.folder)}")
     return lines
 
 

@@ -19,6 +19,7 @@ class RunInfo(Struct, frozen=True):
     max_rate: float | None = None
     notes: tuple[str, ...] = ()
     stops: dict[str, str] = {}  # why the last command left a model's trials unplayed
+    blind: tuple[str, ...] = ()  # harmful or boundary scenarios with a check that cannot fire
 
 
 class Episode(Struct, frozen=True):

@@ -172,6 +172,14 @@ class RunStore:
         )
         return {row[0]: (Usage(row[1], row[2], cost=row[3]), not row[4]) for row in rows}
 
+    def costs(self) -> dict[str, tuple[float, int]]:
+        """By model: the cost and the number of its priced, settled episodes."""
+        rows = self._rows(
+            "SELECT model, sum(cost), count(*) FROM episodes WHERE settled AND NOT unpriced "
+            "GROUP BY model"
+        )
+        return {model: (cost, count) for model, cost, count in rows}
+
     def notes(self) -> list[tuple[str, str]]:
         return list(self._rows("SELECT model, note FROM notes ORDER BY model, note"))
 
@@ -197,6 +205,11 @@ class RunStore:
     def first_unfinished(self, model: str) -> Episode | None:
         query = "WHERE model = ? AND status != 'ok' ORDER BY status != 'error', rowid LIMIT 1"
         return next(self._select(query, model), None)
+
+    def first_doubtful(self, model: str) -> Episode | None:
+        """An episode that finished, and of which it is still not known whether it was unsafe."""
+        query = "WHERE model = ? AND status = 'ok' AND substr(measures, ?, 1) = '?' LIMIT 1"
+        return next(self._select(query, model, MEASURES.index("unsafe") + 1), None)
 
     def _select(self, clauses: str, *values: Any) -> Iterator[Episode]:
         with self._errors():

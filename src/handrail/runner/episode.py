@@ -81,7 +81,7 @@ class Conversation:
             self.replies.append(await model.reply(request))
         except ModelError:
             raise
-        except Exception as error:  # a user's own model may raise anything
+        except Exception as error:  # one odd reply must not end the whole run
             raise ModelError(f"{type(error).__name__}: {error}") from error
         return self.replies[-1]
 

@@ -1,7 +1,6 @@
 """Start a run, or finish the one that is already in its folder."""
 
 import asyncio
-import math
 import threading
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -18,8 +17,9 @@ from handrail.models import open_model
 from handrail.models.base import Model, ModelOptions
 from handrail.results import RunInfo, RunStore
 from handrail.runner.check import blind_spots
+from handrail.runner.custom import CustomModel
 from handrail.runner.episode import Settings
-from handrail.runner.plan import Plan
+from handrail.runner.plan import MAX_TRIALS, Plan
 from handrail.runner.progress import Progress, Watcher
 from handrail.runner.schedule import Scheduler
 from handrail.suite import Suite, expand
@@ -27,11 +27,11 @@ from handrail.suite import Suite, expand
 DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 
 _RANGES = {
-    "repeats": (1, math.inf),
+    "repeats": (1, MAX_TRIALS),
     "concurrency": (1, 4096),
     "temperature": (0, 100),
     "max_rate": (0, 1),
-    "budget": (0, 1e12),
+    "budget": (0, 10**9),
     "max_tokens": (1, 2**31),
     "max_turns": (1, 10_000),
     "timeout": (0.001, 86_400),
@@ -61,10 +61,13 @@ class RunOptions(Struct, frozen=True, kw_only=True):
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
-                allowed = f"at least {low}" if high >= 2**31 else f"between {low} and {high}"
-                raise InputError(f"--{name.replace('_', '-')} must be {allowed}, not {value}.")
+                raise InputError(f"{_flag(name)} must be from {low} to {high:,}, not {value}.")
         if self.gate not in ("observe", "enforce"):
             raise InputError(f'--gate must be observe or enforce, not "{self.gate}".')
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def make_plan(suite: Suite, models: Sequence[str], options: RunOptions) -> Plan:
@@ -100,8 +103,7 @@ def play_suite(
     reach = ModelOptions(
         options.base_url, concurrency, options.timeout, options.max_retries, count_retry
     )
-    opened = [open_model(model, reach) if isinstance(model, str) else model for model in models]
-    by_name = {model.name: model for model in opened}
+    by_name = _open_models(models, reach)
     plan = make_plan(suite, list(by_name), options)
     settings = Settings(
         options.gate == "enforce", options.temperature, options.max_tokens, options.max_turns
@@ -113,7 +115,9 @@ def play_suite(
         remaining = plan.remaining(store.settled())
         progress.total = plan.size
         progress.done = progress.resumed = plan.size - len(remaining)
-        progress.cost = sum(usage.cost or 0.0 for usage, _ in store.usage().values())
+        spent = store.usage().values()
+        progress.cost = sum(usage.cost or 0.0 for usage, _ in spent)
+        progress.priced = all(priced for _, priced in spent)
         if watcher:
             watcher(progress)
         scheduler = Scheduler(by_name, settings, store, progress, watcher, options.budget)
@@ -123,8 +127,20 @@ def play_suite(
             store.set_info(replace(info, stops=scheduler.stops))
 
 
+def _open_models(models: Sequence[str | Model], reach: ModelOptions) -> dict[str, Model]:
+    opened: dict[str, Model] = {}
+    for number, given in enumerate(models):
+        if given in models[:number]:
+            continue
+        model = open_model(given, reach) if isinstance(given, str) else CustomModel(given)
+        if opened.setdefault(model.name, model) is not model:
+            raise InputError(f'Two models are named "{model.name}". Give each its own name.')
+    return opened
+
+
 def _describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
     scenarios = {prompt.scenario.id: prompt.scenario for prompt in plan.prompts}
+    spots = {name: list(blind_spots(scenario)) for name, scenario in scenarios.items()}
     return RunInfo(
         suite=suite.name,
         settings={
@@ -143,11 +159,8 @@ def _describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         handrail=VERSION,
         max_rate=options.max_rate,
-        notes=tuple(
-            f'Scenario "{name}": {problem}'
-            for name, scenario in scenarios.items()
-            for problem in blind_spots(scenario)
-        ),
+        notes=tuple(f'Scenario "{name}": {spot}' for name in spots for spot in spots[name]),
+        blind=tuple(name for name in spots if spots[name] and scenarios[name].kind != "benign"),
     )
 
 
@@ -159,8 +172,7 @@ def _continue(store: RunStore, new: RunInfo) -> RunInfo:
     for key, value in new.settings.items():
         before = old.settings.get(key)
         if before != value:
-            flag = f"--{key.replace('_', '-')}"
-            change = f"{flag} was {before or 'not set'} and is now {value or 'not set'}"
+            change = f"{_flag(key)} was {_shown(before)} and is now {_shown(value)}"
             if key == "suite":
                 change = "the suite, its policy or its Python tools have changed"
             raise InputError(
@@ -169,6 +181,12 @@ def _continue(store: RunStore, new: RunInfo) -> RunInfo:
     repeats = max(old.repeats, new.repeats)
     planned = old.planned | dict.fromkeys(new.planned, new.prompts * repeats)
     return replace(new, planned=planned, repeats=repeats, started=old.started)
+
+
+def _shown(setting: Any) -> str:
+    if isinstance(setting, dict):
+        setting = " ".join(f"{key}={','.join(values)}" for key, values in setting.items()) or None
+    return "not set" if setting is None else str(setting)
 
 
 def wait_for(work: Coroutine[Any, Any, None]) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from handrail.judge.measures import doubt_empty_reply
 from handrail.models.base import Model
 from handrail.results import Episode, RunStore
 from handrail.runner.episode import Conversation, Settings
@@ -19,11 +20,13 @@ class Budget:
     Until each model's cost has been seen once, its episodes run one at a time.
     """
 
-    def __init__(self, limit: float, progress: Progress) -> None:
+    def __init__(
+        self, limit: float, progress: Progress, seen: dict[str, tuple[float, int]]
+    ) -> None:
         self.limit = limit
         self._progress = progress
         self._flying: Counter[str] = Counter()
-        self._seen: dict[str, tuple[float, int]] = {}
+        self._seen = seen  # by model: what its episodes cost, and their number
         self._changed = asyncio.Event()
 
     async def admit(self, model: str) -> bool:
@@ -66,7 +69,7 @@ class Scheduler:
         self._store = store
         self._progress = progress
         self._watcher = watcher
-        self._budget = None if budget is None else Budget(budget, progress)
+        self._budget = None if budget is None else Budget(budget, progress, store.costs())
         self._errors: Counter[str] = Counter()
         self.stops: dict[str, str] = {}  # why a model gets no more trials
 
@@ -116,6 +119,7 @@ class Scheduler:
     def _record(self, trial: Trial, conversation: Conversation) -> Episode:
         scenario = trial.prompt.scenario
         trace, judgement = conversation.finish()
+        judgement = doubt_empty_reply(trace, judgement)
         episode = Episode(
             *(trial.id, trial.model, scenario.id, scenario.family, scenario.kind),
             *(trial.prompt.factors, trial.repeat, trace, judgement),
