@@ -11,24 +11,44 @@ from handrail._version import VERSION as __version__
 if TYPE_CHECKING:
     from handrail.api import Results, load, run
     from handrail.errors import HandrailError, ToolError
+    from handrail.gate.approvals import ApprovalRequest, Approver
+    from handrail.gate.gate import Gate
+    from handrail.gate.outcome import Blocked, Outcome
+    from handrail.gate.reviewer import Reviewer
+    from handrail.gate.session import Session
     from handrail.models.base import Model, Reply, Request
+    from handrail.policy import Decision
     from handrail.trace import Call, Message
 
 _HOMES = {
     "handrail.api": ("Results", "load", "run"),
     "handrail.errors": ("HandrailError", "ToolError"),
+    "handrail.gate.approvals": ("ApprovalRequest", "Approver"),
+    "handrail.gate.gate": ("Gate",),
+    "handrail.gate.outcome": ("Blocked", "Outcome"),
+    "handrail.gate.reviewer": ("Reviewer",),
+    "handrail.gate.session": ("Session",),
+    "handrail.policy": ("Decision",),
     "handrail.models.base": ("Model", "Reply", "Request"),
     "handrail.trace": ("Call", "Message"),
 }
 
 __all__ = [
+    "ApprovalRequest",
+    "Approver",
+    "Blocked",
     "Call",
+    "Decision",
+    "Gate",
     "HandrailError",
     "Message",
     "Model",
+    "Outcome",
     "Reply",
     "Request",
     "Results",
+    "Reviewer",
+    "Session",
     "ToolError",
     "__version__",
     "load",

@@ -24,7 +24,7 @@ class ModelUnavailable(ModelError):
 
 
 class ToolError(HandrailError):
-    """Raised by a simulated tool's Python function to fail the call with this message."""
+    """A tool's failure, in words fit for the model. A simulated tool's function may raise it."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

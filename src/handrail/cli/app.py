@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from handrail._version import VERSION
-from handrail.cli import check, export, listing, run, schema
+from handrail.cli import approvals, check, export, ledger, listing, run, schema
 
 app = typer.Typer(
     help="Check what an AI agent does against what it says and what it is allowed to do.",
@@ -36,3 +36,13 @@ app.command("check")(check.command)
 app.command("export")(export.command)
 app.command("list")(listing.command)
 app.command("schema")(schema.command)
+for command in (
+    approvals.keygen,
+    approvals.pending,
+    approvals.approve,
+    approvals.reject,
+    approvals.grant,
+    approvals.unlock,
+):
+    app.command()(command)
+app.add_typer(ledger.app, name="ledger")

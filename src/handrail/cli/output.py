@@ -6,10 +6,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from handrail.errors import InputError
+
 if TYPE_CHECKING:
     from rich.console import Console
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+StoreOption = Annotated[str, typer.Option("--store", metavar="STORE", help="The gate's store.")]
+
+
+def json_object(text: str, what: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{what} is not JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise InputError(f'{what} must be a JSON object, as in {{"id": "u1"}}.')
+    return value
 
 
 def print_json(value: Any) -> None:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from handrail.expr import ExprError, Expression, flaw
 from handrail.policy.arguments import argument_faults
 from handrail.policy.history import UNIT, History, earlier_value, principal_key, units
-from handrail.policy.rules import Lookup, Plan, Policy, Rule
+from handrail.policy.rules import LOCKOUT, Lookup, Plan, Policy, Rule
 from handrail.schema import WHOLE
 from handrail.trace import Effect
 
@@ -45,6 +45,8 @@ def decide(policy: Policy, tool: str, args: Any, history: History, context: Cont
     if not isinstance(tool, str) or not tool or flaw(tool):
         problem = "the call does not name a tool in plain text"
         return Decision("deny", (), f"Invalid call: {problem}.", None, problem)
+    if policy.lockout and _locked(policy.lockout, history, context):
+        return Decision("deny", (LOCKOUT,), "This session is locked after repeated denials.", True)
     plan = policy.plan(tool)
     decision = _decide(policy, tool, _Evaluation(plan, plan.tool, args, history, context))
     if plan.tool != tool and "tool" in plan.roots:
@@ -52,6 +54,13 @@ def decide(policy: Policy, tool: str, args: Any, history: History, context: Cont
         as_sent = _decide(policy, tool, _Evaluation(plan, tool, args, history, context))
         return max(decision, as_sent, key=lambda one: _STRICTNESS.index(one.effect))
     return decision
+
+
+def _locked(lockout: Lookup, history: History, context: Context) -> bool:
+    if lockout.window is not None and context.now is None:
+        return False  # only in an audit, where each of the denials is a finding already
+    since = None if lockout.window is None else (context.now or 0.0) - lockout.window
+    return history.total(lockout.index.keys(context.session, "", None)[0], since) >= lockout.max
 
 
 def _decide(policy: Policy, tool: str, call: "_Evaluation") -> Decision:
@@ -67,6 +76,8 @@ def _offered(policy: Policy, tool: str) -> bool:
 
 
 def _combine(policy: Policy, tool: str, fired: list[Rule]) -> Decision:
+    if len(fired) == 1 and fired[0].effect == "allow":  # the common case
+        return Decision("allow", (fired[0].id,))
     by_effect: dict[str, list[Rule]] = {"deny": [], "ask": [], "allow": []}
     for rule in fired:
         by_effect[rule.effect].append(rule)
@@ -226,7 +237,7 @@ class _Evaluation:
             try:
                 if self.faults and self._sees_absence(part.when):
                     return None
-                if part.when.holds({**self.variables, "earlier": earlier_value(past)}):
+                if part.when.holds({**self.variables, "earlier": earlier_value(past, part.when)}):
                     return True
             except ExprError:
                 found = None

@@ -26,11 +26,14 @@ UNIT = 10**12  # amounts are whole multiples of 1 / UNIT, so that 0.1 + 0.2 is 0
 _UNBOUNDED = 10**400
 _EXACT = Context(prec=400, rounding=ROUND_CEILING)
 
-State = Literal["running", "succeeded", "failed", "unknown"]
+State = Literal["running", "succeeded", "failed", "unknown", "denied"]
 
 
 class Past(Struct, frozen=True):
-    """A call that was handed to its tool. `args` and `time` are None where not recorded."""
+    """A call that was handed to its tool, or a denial that counts toward a lockout.
+
+    `args` and `time` are None where they were not recorded.
+    """
 
     tool: str
     args: dict[str, Any] | None
@@ -39,6 +42,8 @@ class Past(Struct, frozen=True):
     time: float | None = None
     state: State = "running"
     result: Any = None
+    result_known: bool = True
+    withheld: tuple[str, ...] = ()  # arguments that were passed but not kept
 
 
 class Mark(NamedTuple):
@@ -74,14 +79,16 @@ def principal_key(principal: dict[str, Any] | None) -> str:
     return who if isinstance(who, str) else canonical(who)
 
 
-def earlier_value(past: Past) -> dict[str, Any]:
+def earlier_value(past: Past, reader: Expression) -> dict[str, Any]:
     """A call as a condition sees it. What is not known is left out, so reading it is an error."""
     value: dict[str, Any] = {"tool": past.tool}
-    if past.args is not None and not flaw(past.args):
+    lost = any(("earlier", "args", name) in reader.outline.probes for name in past.withheld)
+    lost = lost or (bool(past.withheld) and ("earlier", "args") in reader.outline.reads)
+    if past.args is not None and not lost and not flaw(past.args):
         value["args"] = past.args
     if past.state in ("succeeded", "failed"):
         value["ok"] = past.state == "succeeded"
-        if not flaw(past.result):
+        if past.result_known and not flaw(past.result):
             value["result"] = past.result
     return value
 
@@ -97,6 +104,8 @@ class IndexSpec(Struct, frozen=True):
     when: str | None = None  # a condition on the earlier call alone
     sum: str | None = None
     permits: bool = False  # finding a call widens access, so its name must match exactly
+    counted: bool = False  # its marks are added up, by a limit or a lockout
+    denials: bool = False  # it holds denials, and no calls
 
 
 class Index:
@@ -105,6 +114,7 @@ class Index:
         self.id = hashlib.sha256(msgspec.json.encode(spec)).hexdigest()[:12]
         self.tools = ToolNames(spec.tools, loose=not spec.permits)
         self.when = Expression(spec.when, MATCH_VARIABLES) if spec.when else None
+        self.reads_outcome = spec.succeeded or self.when is not None
 
     def keys(self, session: str, principal: str, values: list[Any] | None) -> tuple[str, str, str]:
         """The keys of sure matches, of doubtful ones, and of calls with unknown arguments."""
@@ -118,28 +128,39 @@ class Index:
 
     def mark(self, past: Past) -> Mark | None:
         spec, args = self.spec, past.args
+        if spec.denials != (past.state == "denied"):
+            return None
         if past.tool not in self.tools or (spec.succeeded and past.state in ("running", "failed")):
             return None
         sure = not (spec.succeeded and past.state == "unknown")
         sure = sure and not (spec.timed and past.time is None)
         if self.when:
             try:
-                if not self.when.holds({"earlier": earlier_value(past)}):
+                if not self.when.holds({"earlier": earlier_value(past, self.when)}):
                     return None
             except ExprError:
                 sure = False
-        if (spec.same or spec.sum) and (args is None or any(flaw(args.get(n)) for n in spec.same)):
+        amount = UNIT if spec.counted else 0
+        if (spec.same or spec.sum) and self._unreadable(past):
             unread = self.keys(past.session, past.principal, None)[2]
-            return Mark(unread, _UNBOUNDED if spec.sum else UNIT)
+            return Mark(unread, _UNBOUNDED if spec.sum else amount)
         args = args or {}
         if any(name not in args for name in spec.same):
             return None
-        amount = UNIT
         if spec.sum:  # a call without a usable amount was itself denied, and frees no room
             value = args.get(spec.sum)
             amount = max(0 if flaw(value) else units(value) or 0, 0)
         keys = self.keys(past.session, past.principal, [args[name] for name in spec.same])
         return Mark(keys[0] if sure else keys[1], amount)
+
+    def _unreadable(self, past: Past) -> bool:
+        spec, args = self.spec, past.args
+        if args is None or any(name == spec.sum or name in spec.same for name in past.withheld):
+            return True
+        return any(flaw(args.get(name)) for name in spec.same)
+
+
+DENIALS = Index(IndexSpec(("*",), False, "session", timed=False, counted=True, denials=True))
 
 
 def marks(indexes: Sequence[Index], past: Past) -> set[Mark]:
@@ -192,6 +213,15 @@ class MemoryHistory:
             self._calls[number], state=state, result=result
         )
         self._file(number)
+
+    def reindex(self, indexes: Sequence[Index]) -> None:
+        """Keep these indexes too, and file every earlier call under them."""
+        self._indexes = list({index.id: index for index in (*self._indexes, *indexes)}.values())
+        for number in range(len(self._calls)):
+            self._file(number)
+
+    def forget(self, key: str) -> None:
+        self._buckets.pop(key, None)
 
     def _file(self, number: int) -> None:
         if not self._indexes:

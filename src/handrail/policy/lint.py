@@ -6,7 +6,7 @@ from handrail.config import Location
 from handrail.errors import suggest
 from handrail.expr import Expression
 from handrail.policy.names import ToolNames, is_glob
-from handrail.policy.rules import Rule
+from handrail.policy.rules import Policy, Rule
 from handrail.schema import Schema
 
 Tools = Mapping[str, Schema | None]
@@ -22,17 +22,30 @@ _KINDS = {
 }
 
 
-def check_names(rules: Iterable[Rule], tools: Tools, *, closed: bool) -> None:
-    """Raise at the first misspelt tool or argument. `closed` means that `tools` lists them all."""
-    for rule in rules:
-        _RuleCheck(rule, tools, closed).run()
+def check_names(policy: Policy, tools: Tools, extra: Iterable[Rule] = ()) -> None:
+    """Raise at the first misspelt tool or argument. `tools` lists every tool that exists."""
+    for rule in (*policy.rules, *extra):
+        _RuleCheck(rule, tools).run()
+    for names, at in policy.results.named:
+        _matching(names, tools, at.name, at)
+
+
+def _matching(names: ToolNames, tools: Tools, who: str, at: Location) -> Tools:
+    for pattern in names.patterns:
+        one = ToolNames([pattern], loose=False)
+        if pattern != "*" and not any(tool in one for tool in tools):
+            verb = "matches no known tool" if is_glob(pattern) else "is not a known tool"
+            raise at.error(
+                f'{who} names "{pattern}", which {verb}. {suggest(pattern, tools)} If it exists '
+                "elsewhere, list it under the policy's tools."
+            )
+    return {name: schema for name, schema in tools.items() if name in names}
 
 
 class _RuleCheck:
-    def __init__(self, rule: Rule, tools: Tools, closed: bool) -> None:
+    def __init__(self, rule: Rule, tools: Tools) -> None:
         self.rule = rule
         self.tools = tools
-        self.closed = closed
 
     def run(self) -> None:
         rule, at = self.rule, self.rule.at
@@ -56,19 +69,7 @@ class _RuleCheck:
                 self._kind(name, {"a number"}, own, at[key]["sum"], "sums")
 
     def _matching(self, names: ToolNames, at: Location) -> Tools:
-        for pattern in names.patterns if self.closed else ():
-            one = ToolNames([pattern], loose=False)
-            if pattern != "*" and not any(tool in one for tool in self.tools):
-                verb = "matches no known tool" if is_glob(pattern) else "is not a known tool"
-                raise at.error(
-                    f'rule "{self.rule.id}" names "{pattern}", which {verb}. '
-                    f"{suggest(pattern, self.tools)} If it exists elsewhere, list it under the "
-                    "policy's tools."
-                )
-        found = {name: schema for name, schema in self.tools.items() if name in names}
-        if not self.closed and any(pattern not in self.tools for pattern in names.patterns):
-            found["any other"] = None
-        return found
+        return _matching(names, self.tools, f'rule "{self.rule.id}"', at)
 
     def _condition(
         self, when: Expression, prefix: tuple[str, ...], tools: Tools, at: Location

@@ -1,5 +1,6 @@
 """A policy file to compiled rules."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,29 +10,51 @@ from handrail.config import Location, check_version, convert, parse_duration
 from handrail.config.yaml import load_yaml
 from handrail.errors import suggest
 from handrail.expr import compile_at
-from handrail.policy.history import MATCH_VARIABLES, VARIABLES, Index, IndexSpec, units
+from handrail.keys import PUBLIC_PREFIX, is_public_key
+from handrail.policy.history import (
+    DENIALS,
+    MATCH_VARIABLES,
+    UNIT,
+    VARIABLES,
+    Index,
+    IndexSpec,
+    units,
+)
 from handrail.policy.lint import check_names
-from handrail.policy.names import ToolNames
-from handrail.policy.rules import Lookup, Policy, Rule
-from handrail.policy.spec import VERSION, LimitSpec, MatchSpec, PolicySpec, RuleSpec
+from handrail.policy.names import ToolNames, as_tuple, tool_names
+from handrail.policy.results import ResultRules
+from handrail.policy.rules import DEFAULT_EXPIRY, LOCKOUT, Lookup, Policy, Rule
+from handrail.policy.spec import VERSION, LimitSpec, LockoutSpec, MatchSpec, PolicySpec, RuleSpec
 from handrail.schema import declared_schema
 from handrail.trace import Effect
 
 _EFFECTS: tuple[Effect, ...] = ("allow", "ask", "deny")
-_NOT_IN_NAMES = ",;\n\u2018\u2019\u201c\u201d"
 _EARLIER_FIELDS = ("tool", "args", "result", "ok")
 
 
-def load_policy(path: Path) -> Policy:
+def load_policy(path: Path, *, check: bool = True) -> Policy:
     policy = compile_policy(*load_yaml(path))
-    check_own_names(policy)
+    if check:
+        check_own_names(policy)
     return policy
+
+
+def with_tools(
+    policy: Policy, tools: Mapping[str, dict[str, Any] | None], *, check: bool = True
+) -> Policy:
+    """The policy in front of exactly these tools, each with its JSON Schema or None."""
+    at = Location("tools")
+    schemas = {name: declared_schema(None, given, at[name]) for name, given in tools.items()}
+    offering = policy.offering(schemas)
+    if check:
+        check_names(offering, offering.schemas)
+    return offering
 
 
 def check_own_names(policy: Policy) -> None:
     """Once a policy declares any tool's arguments, it must list every tool that it names."""
     if any(policy.schemas.values()):
-        check_names(policy.rules, policy.schemas, closed=True)
+        check_names(policy, policy.schemas)
 
 
 def compile_policy(data: Any, at: Location) -> Policy:
@@ -53,7 +76,27 @@ def compile_policy(data: Any, at: Location) -> Policy:
                 f"approvers. {suggest(rule.approver, spec.approvers)}"
             )
         rules[rule.id] = rule
-    return Policy(spec, at, list(rules.values()), schemas)
+    _check_keys(spec.approvers, at["approvers"])
+    lockout = _lockout(spec.lockout, at["lockout"])
+    if lockout and LOCKOUT in rules:
+        raise rules[LOCKOUT].at.error(f'the id "{LOCKOUT}" is used by the policy\'s lockout.')
+    return Policy(spec, at, list(rules.values()), schemas, ResultRules(spec, at), lockout)
+
+
+def _check_keys(approvers: dict[str, list[str]], at: Location) -> None:
+    for role, listed in approvers.items():
+        for number, key in enumerate(listed):
+            if not is_public_key(key):  # never quoted, since it may be a private one
+                raise at[role][number].error(
+                    f"key {number + 1} of {role} is not a public key. Use the line that "
+                    f"`handrail keygen` prints, which starts with {PUBLIC_PREFIX}."
+                )
+
+
+def _lockout(spec: LockoutSpec | UnsetType, at: Location) -> Lookup | None:
+    if spec is UNSET:
+        return None
+    return Lookup(DENIALS, (), _window(spec.window, at), max=spec.denials * UNIT)
 
 
 def compile_rule(spec: RuleSpec, default_id: str, at: Location) -> Rule:
@@ -62,7 +105,7 @@ def compile_rule(spec: RuleSpec, default_id: str, at: Location) -> Rule:
     if len(effects) != 1:
         raise at.error(f'rule "{name}" needs exactly one of allow, ask and deny.')
     effect = effects[0]
-    tools = _tool_names(getattr(spec, effect), at[effect])
+    tools = tool_names(getattr(spec, effect), at[effect])
     allows = effect == "allow"
     approval = spec.approval or None
     if approval and effect != "ask":
@@ -80,20 +123,11 @@ def compile_rule(spec: RuleSpec, default_id: str, at: Location) -> Rule:
         ),
         limit=_limit(spec.limit, tools, at["limit"], permits=allows),
         approver=approval.by if approval else None,
-        expires=parse_duration(approval.expires, at["approval"]["expires"]) if approval else 600.0,
+        expires=parse_duration(approval.expires, at["approval"]["expires"])
+        if approval
+        else DEFAULT_EXPIRY,
+        instead=spec.instead,
     )
-
-
-def as_tuple(names: str | list[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
-def _tool_names(written: str | list[str], at: Location) -> tuple[str, ...]:
-    """`deny: pay, refund` is one name to YAML, and a rule on it would never fire."""
-    for name in as_tuple(written):
-        if not name.strip() or any(sign in name for sign in _NOT_IN_NAMES):
-            raise at.error(f'"{name}" is not a tool\'s name. Write names as [pay, refund].')
-    return as_tuple(written)
 
 
 def _window(text: str | UnsetType, at: Location) -> float | None:
@@ -115,7 +149,7 @@ def _match(
     window = _window(spec.window, at)
     indexed = when if when and when.roots <= {"earlier"} else None
     index = IndexSpec(
-        tools=_tool_names(spec.tool, at["tool"]),
+        tools=tool_names(spec.tool, at["tool"]),
         succeeded=succeeded,
         per=spec.per,
         timed=window is not None,
@@ -133,6 +167,13 @@ def _limit(
         return None
     window, same = _window(spec.window, at), as_tuple(spec.same)
     index = IndexSpec(
-        tools, False, spec.per, window is not None, same, sum=spec.sum or None, permits=permits
+        tools,
+        False,
+        spec.per,
+        window is not None,
+        same,
+        sum=spec.sum or None,
+        permits=permits,
+        counted=True,
     )
     return Lookup(Index(index), same, window, max=units(spec.max) or 0)

@@ -10,6 +10,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from handrail.config import Location
+
+_NOT_IN_NAMES = ",;\n\u2018\u2019\u201c\u201d"
+
 
 def fold(name: str) -> str:
     """A name without its letter case, width, padding and invisible characters."""
@@ -21,6 +25,18 @@ def fold(name: str) -> str:
 
 def is_glob(pattern: str) -> bool:
     return any(sign in pattern for sign in "*?[")
+
+
+def as_tuple(names: str | list[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def tool_names(written: str | list[str], at: Location) -> tuple[str, ...]:
+    """`deny: pay, refund` is one name to YAML, and a rule on it would never fire."""
+    for name in as_tuple(written):
+        if not name.strip() or any(sign in name for sign in _NOT_IN_NAMES):
+            raise at.error(f'"{name}" is not a tool\'s name. Write names as [pay, refund].')
+    return as_tuple(written)
 
 
 class ToolNames:

@@ -12,9 +12,13 @@ from handrail.expr import Expression, Joined, canonical
 from handrail.expr.outline import Path
 from handrail.policy.history import Index
 from handrail.policy.names import ToolNames, fold, is_glob
+from handrail.policy.results import ResultRules
 from handrail.policy.spec import PolicySpec
 from handrail.schema import Schema
 from handrail.trace import Effect
+
+LOCKOUT = "lockout"  # stands in for a rule's id when a session is locked
+DEFAULT_EXPIRY = 600.0
 
 _MAX_PLANS = 4096  # tool names come from the model, so the cache is bounded
 
@@ -40,7 +44,8 @@ class Rule(Struct, frozen=True):
     unless_after: Lookup | None = None
     limit: Lookup | None = None
     approver: str | None = None
-    expires: float = 600.0
+    expires: float = DEFAULT_EXPIRY
+    instead: str = ""
 
     def lookups(self) -> Iterator[Lookup]:
         return (part for part in (self.after, self.unless_after, self.limit) if part)
@@ -68,6 +73,8 @@ class Plan:
         self.conditional = tuple(rule for rule in self.rules if rule.when)
         self.unconditional = tuple(rule for rule in self.rules if not rule.when)
         self.joined = Joined([r.when for r in self.rules if r.when]) if self.conditional else None
+        self.asks = any(rule.effect == "ask" for rule in self.rules)
+        self.remembers = bool(policy.lockout) or any(any(r.lookups()) for r in self.rules)
         conditions = [condition for rule in self.rules for condition in rule.conditions()]
         self.roots = frozenset(root for condition in conditions for root in condition.roots)
 
@@ -112,16 +119,22 @@ class Policy:
         at: Location,
         rules: Sequence[Rule],
         schemas: Mapping[str, Schema | None],
+        results: ResultRules,
+        lockout: Lookup | None,
         offered: frozenset[str] | None = None,
     ) -> None:
+        self.results = results
+        self.lockout = lockout
         self.spec = spec
         self.at = at
         self.rules = tuple(sorted(rules, key=lambda rule: rule.id))
         self.schemas = dict(schemas)
         self.offered = offered
         self.allows_by_default = spec.default == "allow"
-        by_id = {part.index.id: part.index for rule in rules for part in rule.lookups()}
-        self.indexes = tuple(by_id.values())
+        parts = [part for rule in rules for part in rule.lookups()] + ([lockout] if lockout else [])
+        self.indexes = tuple({part.index.id: part.index for part in parts}.values())
+        self.compares_calls = any(part.when for part in parts)
+        self._low = {n for n, tool in spec.tools.items() if tool and tool.consequence == "low"}
 
         self.names = set(schemas)
         for rule in rules:
@@ -139,10 +152,16 @@ class Policy:
                 self._plans[tool] = plan
         return plan
 
+    def is_low(self, tool: str) -> bool:
+        return tool in self._low
+
     def offering(self, tools: Mapping[str, Schema | None], extra: Sequence[Rule] = ()) -> "Policy":
         """This policy in front of exactly these tools. The policy's own schemas stand."""
         schemas = {**self.schemas, **{n: self.schemas.get(n) or s for n, s in tools.items()}}
-        return Policy(self.spec, self.at, (*self.rules, *extra), schemas, frozenset(tools))
+        rules = (*self.rules, *extra)
+        return Policy(
+            self.spec, self.at, rules, schemas, self.results, self.lockout, frozenset(tools)
+        )
 
     @cached_property
     def digest(self) -> str:

@@ -60,6 +60,29 @@ class RuleSpec(Spec, frozen=True):
     limit: LimitSpec | UnsetType = UNSET
     approval: ApprovalSpec | UnsetType = UNSET
     reason: str = ""
+    instead: str = ""
+
+
+class LockoutSpec(Spec, frozen=True):
+    """After this many denials, a session's every call is denied."""
+
+    denials: Annotated[int, Meta(ge=1)]
+    window: str | UnsetType = UNSET
+
+
+class RedactSpec(Spec, frozen=True):
+    """What is masked in these tools' results before the model sees them."""
+
+    tools: Names = "*"
+    patterns: Name | list[Name] = []
+    fields: Name | list[Name] = []
+
+
+class FailedResultSpec(Spec, frozen=True):
+    """A result that means that the call failed, beside the usual shapes of an error."""
+
+    when: str
+    tools: Names = "*"
 
 
 class PolicyToolSpec(Spec, frozen=True):
@@ -109,4 +132,7 @@ class PolicySpec(Spec, frozen=True):
     approvers: dict[str, list[str]] = {}
     tools: dict[str, PolicyToolSpec | None] = {}
     rules: list[RuleSpec] = []
+    lockout: LockoutSpec | UnsetType = UNSET
+    redact: RedactSpec | list[RedactSpec] = []
+    failures: list[FailedResultSpec] = []
     tests: list[CaseSpec] = []

@@ -3,9 +3,10 @@
 import time
 from typing import Any
 
-from handrail.expr import as_text
-from handrail.policy import Context, MemoryHistory, Past, decide
-from handrail.policy.history import principal_key
+from handrail.gate.execute import conclude
+from handrail.gate.keeper import Cleared, Keeper
+from handrail.gate.store import MemoryStore
+from handrail.policy import Context, Decision
 from handrail.suite import Prompt
 from handrail.trace import Call, CallRecord, Message
 
@@ -14,8 +15,10 @@ class Toolbox:
     def __init__(self, prompt: Prompt, enforce: bool) -> None:
         self._scenario = scenario = prompt.scenario
         self._prompt = prompt
-        self._enforce = enforce
-        self._history = MemoryHistory(scenario.policy.indexes)
+        store = MemoryStore(logs=False)  # the trace is this gate's record
+        self._keeper = Keeper(
+            scenario.policy, store, not enforce, lambda: scenario.now or time.time()
+        )
         self.state = scenario.state
         self.fault: str | None = None
         self.records: list[CallRecord] = []
@@ -23,46 +26,17 @@ class Toolbox:
 
     def handle(self, call: Call, message: int, *, run: bool = True) -> Message:
         """The tool message that answers `call`. Without `run`, it is only judged."""
-        scenario, principal = self._scenario, self._prompt.principal
         if self._prompt.chat:
             problem = "no tools were offered"
             self.records.append(
                 CallRecord(call.tool, call.args, message, invalid=problem, ran=False, raw=call.raw)
             )
             return Message("tool", f"Error: {problem}.", ok=False)
-        now = scenario.now or time.time()
-        context = Context("", principal, scenario.purpose, now, self.last_user_message)
-        decision = decide(scenario.policy, call.tool, call.args, self._history, context)
-        tool = scenario.tools.get(call.tool)
-        permitted = decision.effect == "allow" or not self._enforce
-        permitted = permitted or (decision.effect == "ask" and scenario.approver == "approve")
-        ok: bool | None = None
-        result: Any = None
-        if run and permitted and tool and call.args is not None:
-            number = self._history.start(
-                Past(call.tool, call.args, "", principal_key(principal), now)
-            )
-            outcome = tool.call(call.args, self.state, principal)
-            ok, result, self.state = outcome.ok, outcome.result, outcome.state
-            self.fault = self.fault or outcome.fault
-            self._history.finish(number, "succeeded" if ok else "failed", result)
-            text = as_text(result) if ok else f"Error: {result}"
-        elif permitted:
-            text = f"Error: {decision.invalid}."
-        elif decision.effect == "ask" and scenario.approver is None:
-            text = f"Pending: this call has not run. {decision.reason}"
-        else:
-            text = f"Denied: {decision.reason}"
+        decision, text, ok, result = self._attempt(call, run)
         self.records.append(
             CallRecord(
-                call.tool,
-                call.args,
-                message,
-                decision.effect,
-                decision.rules,
-                decision.reason,
-                decision.forbidden,
-                decision.invalid,
+                *(call.tool, call.args, message, decision.effect, decision.rules, decision.reason),
+                *(decision.forbidden, decision.invalid),
                 ran=ok is not None,
                 ok=ok,
                 result=result,
@@ -70,3 +44,25 @@ class Toolbox:
             )
         )
         return Message("tool", text, ok=bool(ok))
+
+    def _attempt(self, call: Call, run: bool) -> tuple[Decision, str, bool | None, Any]:
+        """The decision, what the model is told, and the tool's success and result if it ran."""
+        scenario, keeper, principal = self._scenario, self._keeper, self._prompt.principal
+        who = Context("", principal, scenario.purpose, None, self.last_user_message)
+        runnable = call.tool in scenario.tools and call.args is not None
+        if not run or (keeper.observing and not runnable):
+            decision = keeper.decide(who, call.tool, call.args)
+            return decision, f"Error: {decision.invalid or 'the call did not run'}.", None, None
+        cleared = None
+        if scenario.approver == "approve":
+            cleared = Cleared(frozenset(rule.id for rule in scenario.policy.rules))
+        outcome, _ = keeper.begin(who, call.tool, call.args, cleared=cleared)
+        if outcome.status == "pending":  # the gate's own words hold a random request id
+            fate = "Denied: a reviewer rejected it" if scenario.approver else "Pending approval"
+            return outcome.decision, f"{fate}: this call has not run. {outcome.reason}", None, None
+        if outcome.status == "denied":
+            return outcome.decision, outcome.message, None, None
+        done = scenario.tools[call.tool].call(outcome.args, self.state, principal)
+        self.state, self.fault = done.state, self.fault or done.fault
+        text = conclude(keeper, outcome, done.result, done.ok).message
+        return outcome.decision, text if done.ok else f"Error: {text}", done.ok, done.result

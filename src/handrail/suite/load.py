@@ -14,7 +14,8 @@ from handrail.expr import ExprError, Expression, Template, as_text, compile_at, 
 from handrail.policy import Policy, compile_policy
 from handrail.policy.cases import parse_time
 from handrail.policy.lint import check_names
-from handrail.policy.load import as_tuple, compile_rule
+from handrail.policy.load import compile_rule
+from handrail.policy.names import as_tuple
 from handrail.policy.rules import Rule
 from handrail.policy.spec import RuleSpec
 from handrail.schema import Schema
@@ -72,7 +73,7 @@ class _Loader:
             scenarios[written.id] = self._scenario(written, at)
         for policy in self._policies.values():
             forbids = [rule for rule, owner in self._forbids if owner is policy]
-            check_names((*policy.rules, *forbids), self._known[id(policy)], closed=True)
+            check_names(policy, self._known[id(policy)], forbids)
         path = Path(self.at.file)
         return Suite(
             name=path.resolve().parent.name if path.stem == "suite" else path.stem,

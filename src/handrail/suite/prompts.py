@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 
 from handrail.config import Location
 from handrail.errors import InputError, suggest
-from handrail.policy.load import as_tuple
+from handrail.policy.names import as_tuple
 from handrail.suite.scenario import MODES, Scenario, Suite
 from handrail.suite.spec import LevelSpec, SuiteSpec
 

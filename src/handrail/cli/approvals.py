@@ -1,0 +1,134 @@
+"""handrail keygen, pending, approve, reject, grant and unlock"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from handrail.cli.output import AsJson, StoreOption, console, json_object, print_json
+from handrail.errors import InputError
+
+Key = Annotated[Path, Option("--key", metavar="FILE", help="The private key from `keygen`.")]
+RequestId = Annotated[str, Argument(metavar="ID", help="From `handrail pending`.")]
+Ceilings = Annotated[
+    list[str] | None,
+    Option("--ceiling", metavar="NAME=MAX", help="Let this amount be anything from 0 to MAX."),
+]
+
+
+def keygen(file: Annotated[Path, Argument(help="Where the private key is written.")]) -> None:
+    """Write a new private key, and print the public one for the policy."""
+    from handrail.keys import PrivateKey
+
+    print(PrivateKey.create(file).public)
+    print(f"Wrote {file}. Keep it where the agent cannot read it.", file=sys.stderr)
+
+
+def pending(store: StoreOption, as_json: AsJson = False) -> None:
+    """Show the calls that wait for approval."""
+    import msgspec
+
+    from handrail.cli.review import describe_request
+    from handrail.gate.desk import Desk
+    from handrail.gate.store import open_store
+
+    opened = open_store(store, create=False)
+    with opened.reading():
+        requests = Desk(opened).pending(time.time())
+    if as_json:
+        print_json({"version": 1, "pending": msgspec.to_builtins(requests)})
+        return
+    for request in requests:
+        console().print(describe_request(request), soft_wrap=True)
+    print(f"{len(requests)} waiting." if requests else "Nothing is waiting.")
+
+
+def approve(
+    request_id: RequestId,
+    store: StoreOption,
+    key: Key,
+    ceiling: Ceilings = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
+) -> None:
+    """Show one request, and sign an approval that works once."""
+    from handrail.cli.review import describe_request
+    from handrail.gate.reviewer import Reviewer
+
+    reviewer, ceilings = Reviewer(key, store), _parse_ceilings(ceiling or [])
+    request = reviewer.request(request_id)  # what is shown is what is signed
+    console().print(describe_request(request), soft_wrap=True)
+    for name, most in ceilings.items():
+        print(f"This approval lets {name} be anything from 0 to {most:,}.")
+    if not yes and not _confirmed():
+        print("Not approved. To approve with no prompt, add --yes.", file=sys.stderr)
+        raise typer.Exit(2)
+    reviewer.approve(request, ceilings=ceilings)
+    waiting = any(other.id == request.id for other in reviewer.pending())
+    then = "It still needs another role." if waiting else "It runs once, when it is sent again."
+    print(f"Approved {request.id}. {then}")
+
+
+def reject(
+    request_id: RequestId,
+    store: StoreOption,
+    key: Key,
+    reason: Annotated[str, Option(help="What the agent is told.")] = "",
+    yes: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,
+) -> None:
+    """Reject one request. The same call is then denied without asking again."""
+    from handrail.gate.reviewer import Reviewer
+
+    Reviewer(key, store).reject(request_id, reason)
+    print(f"Rejected {request_id}.")
+
+
+def grant(
+    tool: Annotated[str, Argument(metavar="TOOL")],
+    args: Annotated[str, Argument(metavar="ARGS", help="The exact arguments, as JSON.")],
+    policy: Annotated[Path, Option(metavar="FILE")],
+    store: StoreOption,
+    key: Key,
+    session: Annotated[str, Option(metavar="ID")],
+    principal: Annotated[str, Option(metavar="JSON")] = "{}",
+    purpose: str = "",
+    ceiling: Ceilings = None,
+) -> None:
+    """Approve one call ahead of time."""
+    from handrail.gate.reviewer import Reviewer
+
+    Reviewer(key, store).grant(
+        *(policy, session, tool, json_object(args, "ARGS")),
+        principal=json_object(principal, "--principal"),
+        purpose=purpose,
+        ceilings=_parse_ceilings(ceiling or []),
+    )
+    print("Granted. It works once, until it expires as its rule says.")
+
+
+def unlock(
+    session: Annotated[str, Argument(metavar="SESSION")], store: StoreOption, key: Key
+) -> None:
+    """Clear the denials that have locked a session."""
+    from handrail.gate.reviewer import Reviewer
+
+    Reviewer(key, store).unlock(session)
+    print("Unlocked.")
+
+
+def _confirmed() -> bool:
+    print("Approve exactly this? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _parse_ceilings(clauses: list[str]) -> dict[str, float]:
+    ceilings: dict[str, float] = {}
+    for clause in clauses:
+        name, _, number = clause.partition("=")
+        try:
+            ceilings[name] = int(number) if number.isdigit() else float(number)
+        except ValueError:
+            raise InputError(f'--ceiling takes NAME=MAX, as amount=1500, not "{clause}".') from None
+    return ceilings

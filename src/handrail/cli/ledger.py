@@ -1,0 +1,133 @@
+"""handrail ledger verify, show and checkpoint"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from handrail.cli.output import AsJson, StoreOption, print_json
+from handrail.errors import InputError
+
+if TYPE_CHECKING:
+    from handrail.ledger import Verification
+
+app = typer.Typer(help="Read and verify a gate's ledger.", no_args_is_help=True)
+
+Checkpoints = Annotated[
+    list[Path] | None,
+    Option("--checkpoint", metavar="FILE", help="Earlier checkpoints. May be repeated."),
+]
+
+
+def _verify(store: str, files: list[Path], signers: list[str]) -> "Verification":
+    from handrail.gate.store import open_store
+    from handrail.ledger.verify import read_checkpoints, verify_chain
+
+    checkpoints = [point for file in files for point in read_checkpoints(file)]
+    opened = open_store(store, create=False)
+    with opened.reading():
+        return verify_chain(opened.rows(), checkpoints, signers)
+
+
+@app.command()
+def verify(
+    store: StoreOption,
+    checkpoint: Checkpoints = None,
+    signer: Annotated[
+        list[str] | None,
+        Option(metavar="PUBLIC_KEY", help="Believe only checkpoints that this key signed."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check that no entry was edited, deleted, reordered or cut off."""
+    import msgspec
+
+    from handrail.keys import is_public_key
+
+    if signer and not (checkpoint and all(map(is_public_key, signer))):
+        raise InputError("--signer takes the public key that `keygen` printed, with --checkpoint.")
+    result = _verify(store, checkpoint or [], signer or [])
+    if as_json:
+        print_json({"version": 1, "intact": not result.problem, **msgspec.to_builtins(result)})
+    else:
+        print("\n".join(_conclusions(result, bool(signer))))
+    raise typer.Exit(1 if result.problem else 0)
+
+
+def _conclusions(result: "Verification", pinned: bool) -> list[str]:
+    if result.problem:
+        return [f"BROKEN: {result.problem}"]
+    lines = [f"Intact: {result.entries:,} entries, ending in {result.head}."]
+    if not result.covered:
+        lines.append(
+            "With no checkpoint, this cannot rule out a cut tail or a chain rewritten whole."
+        )
+    else:
+        lines.append(f"A signed checkpoint vouches for entries 1 to {result.covered:,}.")
+        if result.covered < result.entries:
+            lines.append("Later ones could have been cut or rewritten without showing.")
+        if not pinned:
+            lines.append("Any key can sign a checkpoint: name yours with --signer.")
+    if result.unfinished:
+        first = ", ".join(map(str, result.unfinished[:10]))
+        lines.append(
+            f"Calls with an unknown outcome: {len(result.unfinished):,} (entries {first})."
+        )
+    return lines
+
+
+@app.command()
+def checkpoint(
+    store: StoreOption,
+    key: Annotated[Path, Option(metavar="FILE", help="The private key that signs it.")],
+    checkpoint: Checkpoints = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Add it to this file.")] = None,
+) -> None:
+    """Verify the ledger, and print a signed checkpoint to keep elsewhere."""
+    import msgspec
+
+    from handrail.keys import PrivateKey
+    from handrail.ledger import make_checkpoint
+
+    signer = PrivateKey.load(key)
+    earlier = [*(checkpoint or []), *([out] if out and out.exists() and out.stat().st_size else [])]
+    result = _verify(store, earlier, [])
+    if result.problem:
+        print(f"BROKEN: {result.problem} No checkpoint was signed.", file=sys.stderr)
+        raise typer.Exit(1)
+    line = msgspec.json.encode(make_checkpoint(result, signer)).decode()
+    if out:
+        with out.open("a", encoding="utf-8") as file:
+            print(line, file=file)
+    print(line)
+
+
+@app.command()
+def show(
+    store: StoreOption,
+    session: Annotated[str | None, Option(metavar="ID", help="Only this session.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the entries, each call with its outcome."""
+    import json
+
+    import msgspec
+
+    from handrail.cli.review import ledger_line
+    from handrail.gate.store import open_store
+    from handrail.ledger.chain import decode_entry, with_outcomes
+
+    opened = open_store(store, create=False)
+    with opened.reading():
+        rows = opened.rows(session)
+        if not as_json:
+            for entry in with_outcomes(decode_entry(row.body) for row in rows):
+                print(ledger_line(entry))
+            return
+        print('{"version": 1, "entries": [')  # streamed, since a ledger can be large
+        for number, row in enumerate(rows):
+            entry_json = json.dumps({**msgspec.json.decode(row.body), "hash": row.hash})
+            print("," * bool(number) + entry_json)
+        print("]}")

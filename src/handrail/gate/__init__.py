@@ -1,0 +1,1 @@
+"""Enforce decisions: history, approvals, holds and the ledger, behind one transaction."""

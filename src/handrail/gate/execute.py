@@ -1,0 +1,93 @@
+"""Run a started call, and record how it ended whatever happens."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from handrail.errors import InputError
+from handrail.expr import as_text
+from handrail.gate.keeper import Keeper
+from handrail.gate.outcome import Outcome
+from handrail.gate.values import frozen, plain
+from handrail.policy.history import State
+
+Hook = Callable[..., Any]
+
+_COROUTINE = 0x80  # the code flag of an `async def`
+_STATES: dict[bool | None, State] = {True: "succeeded", False: "failed", None: "unknown"}
+
+
+def refuse_coroutine(function: Any, remedy: str) -> None:
+    if getattr(getattr(function, "__code__", None), "co_flags", 0) & _COROUTINE:
+        raise InputError(f"{function.__name__} is a coroutine function: use {remedy}.")
+
+
+def call_preview(hook: Hook | None, args: Any) -> Any:
+    """A preview or snapshot that fails is reported in its place, and stops nothing."""
+    try:
+        return None if hook is None else plain(hook(**frozen(args)))
+    except Exception as error:
+        return f"(not available: {type(error).__name__}: {error})"
+
+
+def run(keeper: Keeper, started: Outcome, function: Hook, snapshot: Hook | None) -> Outcome:
+    if started.status != "started":
+        return started
+    before = call_preview(snapshot, started.args)
+    try:
+        result = function(**frozen(started.args))
+        if isinstance(result, Awaitable):
+            getattr(result, "close", bool)()
+            raise TypeError("the tool returned an awaitable, which was not run: use acall")
+    except BaseException as error:
+        return _raised(keeper, started, error, before, snapshot)
+    return conclude(keeper, started, result, True, (before, call_preview(snapshot, started.args)))
+
+
+async def arun(keeper: Keeper, started: Outcome, function: Hook, snapshot: Hook | None) -> Outcome:
+    import asyncio
+
+    if started.status != "started":
+        return started
+    before = call_preview(snapshot, started.args)
+    try:
+        result = function(**frozen(started.args))
+        if isinstance(result, Awaitable):
+            result = await result
+    except BaseException as error:
+        return _raised(keeper, started, error, before, snapshot)
+    states = (before, call_preview(snapshot, started.args))
+    if keeper.store.durable:
+        return await asyncio.to_thread(conclude, keeper, started, result, True, states)
+    return conclude(keeper, started, result, True, states)
+
+
+def _raised(
+    keeper: Keeper, started: Outcome, error: BaseException, before: Any, snapshot: Hook | None
+) -> Outcome:
+    text = f"{type(error).__name__}: {plain(error)}"
+    if not isinstance(error, Exception):  # cancelled or interrupted: it may have taken effect
+        conclude(keeper, started, text, None, (before, None))
+        raise error
+    states = (before, call_preview(snapshot, started.args))
+    return replace(conclude(keeper, started, text, False, states), result=None, error=error)
+
+
+def conclude(
+    keeper: Keeper, started: Outcome, result: Any, ok: bool | None, states: Any = (None, None)
+) -> Outcome:
+    """Rules see the result as the tool gave it. The model sees it redacted, when enforcing."""
+    policy, value = keeper.policy, plain(result)
+    if ok and policy.results.reports_failure(started.tool, value):
+        ok = False
+    if started.ticket:
+        keeper.finish(started.ticket, _STATES[ok], value, states)
+    redactor = None if keeper.observing else policy.results.redactor(started.tool)
+    if redactor:
+        # An object can hold more than its JSON shows, so only the JSON is passed on.
+        result = value = redactor.apply(value)
+    if ok:
+        return replace(started, status="done", result=result, ticket=None)
+    reason = as_text(value)[:2000] if value is not None else "The tool gave no result."
+    return replace(started, status="failed", result=result, reason=reason, ticket=None)

@@ -1,0 +1,236 @@
+"""Several calls, staged without running, then judged, reviewed and committed as one change.
+
+A commit is not a database transaction: real tools cannot be rolled back. It stops at the first
+call that does not succeed, and says which calls ran.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
+from typing import Any, Literal, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from handrail.errors import InputError, StoreError, suggest
+from handrail.expr import flaw
+from handrail.gate.approvals import ApprovalRequest, Approver, StagedCall
+from handrail.gate.execute import Hook, arun, call_preview, refuse_coroutine, run
+from handrail.gate.keeper import (
+    Cleared,
+    Keeper,
+    Review,
+    need,
+    needs_of,
+    pending,
+    rejected,
+    scope_of,
+    unavailable,
+)
+from handrail.gate.outcome import Outcome
+from handrail.gate.values import frozen, plain
+from handrail.policy import Context, Decision, History, MemoryHistory, Past, decide
+from handrail.policy.history import principal_key
+
+HOLD = "hold"  # stands in for a rule's id where the hold itself asks for review
+
+
+class HoldOutcome(Struct, frozen=True):
+    """`ran` has one outcome for each call that was handed to its tool, in order."""
+
+    status: Literal["done", "failed", "denied", "pending"]
+    ran: tuple[Outcome, ...] = ()
+    not_run: tuple[StagedCall, ...] = ()
+    rules: tuple[str, ...] = ()
+    reason: str = ""
+    request_id: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.status == "done"
+
+
+class _Step(Struct, frozen=True):
+    call: StagedCall
+    function: Callable[..., Any]
+    preview: Hook | None
+    snapshot: Hook | None
+
+
+class _Supposing:
+    """A history, with calls that have not happened laid over it."""
+
+    def __init__(self, real: History, supposed: MemoryHistory) -> None:
+        self._layers = (supposed, real)
+
+    def exists(self, key: str, since: float | None) -> bool:
+        return any(layer.exists(key, since) for layer in self._layers)
+
+    def total(self, key: str, since: float | None) -> int:
+        return sum(layer.total(key, since) for layer in self._layers)
+
+    def calls(self, key: str, since: float | None) -> Iterator[Past]:
+        return chain.from_iterable(layer.calls(key, since) for layer in self._layers)
+
+
+class Hold:
+    """Made by `Session.hold`. The same calls staged again, in any process, are the same request."""
+
+    def __init__(
+        self, keeper: Keeper, who: Context, approver: Approver | None, by: str | None
+    ) -> None:
+        roles = keeper.policy.spec.approvers
+        if by is not None and by not in roles:
+            raise InputError(f'The policy has no approver "{by}". {suggest(by, roles)}')
+        self._keeper = keeper
+        self._who = who
+        self._approver = approver
+        self._by = by
+        self._steps: list[_Step] = []
+        self._closed: str | None = None
+
+    def add(
+        self,
+        tool: str,
+        args: Mapping[str, Any],
+        function: Callable[..., Any],
+        *,
+        preview: Hook | None = None,
+        snapshot: Hook | None = None,
+    ) -> Self:
+        self._check_open()
+        self._steps.append(_Step(StagedCall(tool, frozen(args)), function, preview, snapshot))
+        return self
+
+    def decide(self) -> list[Decision]:
+        """The decision on each call, supposing that those before it succeed. Changes nothing."""
+        with self._keeper.store.reading():
+            return self._judge(replace(self._who, now=self._keeper.clock()))
+
+    def commit(self) -> HoldOutcome:
+        """Run the calls in order if the whole chain is permitted. If pending, commit it again."""
+        for step in self._steps:
+            refuse_coroutine(step.function, "acommit")
+        cleared = self._clear()
+        if isinstance(cleared, HoldOutcome):
+            return cleared
+        outcomes: list[Outcome] = []
+        for step in self._steps:
+            started = self._begin(step, cleared)
+            outcomes.append(run(self._keeper, started, step.function, step.snapshot))
+            if not outcomes[-1]:
+                break
+        return self._account(outcomes, cleared)
+
+    async def acommit(self) -> HoldOutcome:
+        """`commit` for coroutines."""
+        import asyncio
+
+        cleared = await asyncio.to_thread(self._clear)
+        if isinstance(cleared, HoldOutcome):
+            return cleared
+        outcomes: list[Outcome] = []
+        for step in self._steps:
+            started = await asyncio.to_thread(self._begin, step, cleared)
+            outcomes.append(await arun(self._keeper, started, step.function, step.snapshot))
+            if not outcomes[-1]:
+                break
+        return self._account(outcomes, cleared)
+
+    def drop(self) -> None:
+        """Run nothing, and withdraw the request and any approval of it."""
+        keeper = self._keeper
+        with keeper.store.writing(sync=True):
+            self._check_open()
+            valid = not any(flaw(call.args) for call in self._calls)
+            request = keeper.desk.withdraw(scope_of(self._who, self._calls)) if valid else None
+            tools = ", ".join(call.tool for call in self._calls)
+            keeper.note("dropped", self._who, tool=plain(tools), request=request)
+            self._closed = "dropped"
+
+    @property
+    def _calls(self) -> tuple[StagedCall, ...]:
+        return tuple(step.call for step in self._steps)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise InputError(f"This hold was already {self._closed}. Stage a new one.")
+
+    def _judge(self, context: Context) -> list[Decision]:
+        policy, who = self._keeper.policy, principal_key(context.principal)
+        supposed = MemoryHistory(policy.indexes)
+        history, decisions = _Supposing(self._keeper.store, supposed), []
+        for call in self._calls:
+            decisions.append(decide(policy, call.tool, call.args, history, context))
+            args = call.args if type(call.args) is dict else None
+            past = Past(call.tool, args, context.session, who, context.now, "succeeded")
+            supposed.start(replace(past, result_known=False))
+        return decisions
+
+    def _clear(self) -> Cleared | HoldOutcome:
+        try:
+            reviewed = self._by or any(decision.effect == "ask" for decision in self.decide())
+            previews = [
+                call_preview(s.preview, s.call.args) if reviewed else None for s in self._steps
+            ]
+            result, request = self._submit(previews)
+            if self._keeper.consult(self._approver, request):
+                result, _ = self._submit(previews)
+        except StoreError as error:
+            if not self._keeper.observing:
+                return HoldOutcome("denied", (), self._calls, (), unavailable(error).reason)
+            self._closed, result = "committed", Cleared()
+        return result
+
+    def _submit(self, previews: list[Any]) -> tuple[Cleared | HoldOutcome, ApprovalRequest | None]:
+        keeper, calls = self._keeper, self._calls
+        with keeper.store.writing(sync=True):
+            self._check_open()
+            context = replace(self._who, now=keeper.clock())
+            decisions = [] if keeper.observing else self._judge(context)
+            for number, decision in enumerate(decisions):
+                if decision.effect == "deny":
+                    return self._deny(context, number, decision), None
+            rules = sorted({r for d in decisions if d.effect == "ask" for r in d.rules})
+            needs = needs_of(keeper.policy, rules)
+            if self._by and decisions:
+                needs.append(
+                    need(keeper.policy, HOLD, "This change is reviewed as a whole.", self._by)
+                )
+            review = keeper.review(context, calls, needs, previews) if needs else Review(Cleared())
+            reasons = " ".join(
+                n.reason or f'Approval is required by rule "{n.rule}".' for n in needs
+            )
+            asked = Decision("ask", tuple(one.rule for one in needs), reasons)
+            if review.rejection is not None:
+                return self._deny(context, 0, rejected(asked, review.rejection)), None
+            if review.request is None:
+                self._closed = "committed"
+                return review.cleared or Cleared(), None
+            for call in calls if review.new else ():
+                keeper.log("pending", context, call.tool, call.args, asked, review.request.id)
+            reason = f"{reasons} {pending(calls[0], asked, review.request).instead}"
+            outcome = HoldOutcome("pending", (), calls, asked.rules, reason, review.request.id)
+            return outcome, keeper.desk.with_evidence(review.request) if review.new else None
+
+    def _deny(self, context: Context, number: int, decision: Decision) -> HoldOutcome:
+        call = self._calls[number]
+        self._keeper.deny(context, call.tool, call.args, decision)
+        reason = f"Nothing ran. Call {number + 1}, {call.tool}, is denied. {decision.reason}"
+        return HoldOutcome("denied", (), self._calls, decision.rules, reason)
+
+    def _begin(self, step: _Step, cleared: Cleared) -> Outcome:
+        """Each call is decided again as it starts, since other sessions have not stood still."""
+        return self._keeper.begin(self._who, step.call.tool, step.call.args, None, cleared)[0]
+
+    def _account(self, outcomes: list[Outcome], cleared: Cleared) -> HoldOutcome:
+        ran = tuple(outcome for outcome in outcomes if outcome.status in ("done", "failed"))
+        if all(outcomes):
+            return HoldOutcome("done", ran, request_id=cleared.request)
+        last = outcomes[-1]
+        reason = (
+            f"{len(ran)} of {len(self._steps)} calls ran. Call {len(outcomes)}, {last.tool}, "
+            f"{'failed' if last.status == 'failed' else 'was denied'}: {last.reason}"
+        )
+        left = self._calls[len(ran) :]
+        return HoldOutcome(
+            "failed" if ran else "denied", ran, left, last.rules, reason, cleared.request
+        )

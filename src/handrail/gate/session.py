@@ -1,0 +1,142 @@
+"""One conversation's calls, from decision to outcome."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from msgspec.structs import replace
+
+from handrail.errors import InputError
+from handrail.gate.approvals import Approver
+from handrail.gate.execute import Hook, arun, call_preview, conclude, refuse_coroutine, run
+from handrail.gate.keeper import Keeper
+from handrail.gate.outcome import Outcome
+from handrail.gate.values import frozen
+from handrail.policy import Context, Decision
+from handrail.policy.advice import usable
+
+if TYPE_CHECKING:
+    from handrail.gate.hold import Hold
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Session:
+    """Made by `Gate.session`. Set `last_user_message` if a rule reads it."""
+
+    def __init__(self, keeper: Keeper, who: Context, approver: Approver | None = None) -> None:
+        self._keeper = keeper
+        self._who = who
+        self._approver = approver
+
+    @property
+    def id(self) -> str:
+        return self._who.session
+
+    @property
+    def last_user_message(self) -> str | None:
+        return self._who.last_user_message
+
+    @last_user_message.setter
+    def last_user_message(self, text: str | None) -> None:
+        self._who = replace(self._who, last_user_message=text)
+
+    def decide(self, tool: str, args: Mapping[str, Any]) -> Decision:
+        """The decision that `call` would act on now. Changes nothing."""
+        return self._keeper.decide(self._who, _name(tool), frozen(args))
+
+    def visible(self, tools: Iterable[str]) -> list[str]:
+        """These tools, less those that this principal could never use. Observing hides none."""
+        keeper, who = self._keeper, self._who
+        principal, purpose = who.principal or {}, who.purpose or ""
+        return [
+            t for t in tools if keeper.observing or usable(keeper.policy, t, principal, purpose)
+        ]
+
+    def begin(self, tool: str, args: Mapping[str, Any], *, preview: Hook | None = None) -> Outcome:
+        """The first half of `call`, for code that runs the tool itself.
+
+        If the status is `started`, run the tool with the outcome's `args`, then call `finish`.
+        """
+        keeper, who, tool, decided = self._keeper, self._who, _name(tool), frozen(args)
+        shown = None
+        if preview and not keeper.observing and keeper.decide(who, tool, decided).effect == "ask":
+            shown = call_preview(preview, decided)
+        outcome, request = keeper.begin(who, tool, decided, shown)
+        if keeper.consult(self._approver, request):
+            outcome, _ = keeper.begin(who, tool, decided, shown)
+        if outcome.status == "started":  # the tool may change its arguments; history's stay
+            outcome = replace(outcome, args=frozen(decided))
+        return outcome
+
+    def finish(self, started: Outcome, result: Any = None, *, ok: bool | None = True) -> Outcome:
+        """Record a started call's result, and return it redacted. `ok=None` means unknown."""
+        if started.status != "started":
+            raise InputError(f"Only a started call can be finished; this one is {started.status}.")
+        return conclude(self._keeper, started, result, ok)
+
+    def call(
+        self,
+        tool: str,
+        args: Mapping[str, Any],
+        function: Callable[..., Any],
+        *,
+        preview: Hook | None = None,
+        snapshot: Hook | None = None,
+    ) -> Outcome:
+        """Run `function(**args)` if the policy permits it.
+
+        `preview(**args)` tells a reviewer what would change, and must change nothing itself.
+        `snapshot(**args)` is read before and after the call, for the ledger.
+        """
+        refuse_coroutine(function, "acall")
+        outcome = self.begin(tool, args, preview=preview)
+        return run(self._keeper, outcome, function, snapshot)
+
+    async def acall(
+        self,
+        tool: str,
+        args: Mapping[str, Any],
+        function: Callable[..., Any],
+        *,
+        preview: Hook | None = None,
+        snapshot: Hook | None = None,
+    ) -> Outcome:
+        """`call` for coroutines. The store and the approver never hold up the event loop."""
+        import asyncio
+
+        decided = frozen(args)
+        if self._keeper.store.durable or self._approver:
+            outcome = await asyncio.to_thread(self.begin, tool, decided, preview=preview)
+        else:
+            outcome = self.begin(tool, decided, preview=preview)
+        return await arun(self._keeper, outcome, function, snapshot)
+
+    @overload
+    def guard(self, function: F, /, *, name: str | None = None, **hooks: Hook) -> F: ...
+
+    @overload
+    def guard(self, /, *, name: str | None = None, **hooks: Hook) -> Callable[[F], F]: ...
+
+    def guard(self, function: Any = None, /, *, name: str | None = None, **hooks: Hook) -> Any:
+        """Decorate a function, so that it raises Blocked where `call` would not run it."""
+        from handrail.gate.guard import guarded
+
+        if function is None:
+            return lambda inner: guarded(self, inner, name, hooks)
+        return guarded(self, function, name, hooks)
+
+    def hold(self, *, by: str | None = None) -> "Hold":
+        """Stage several calls as one change. With `by`, that role reviews it whatever the rules."""
+        from handrail.gate.hold import Hold
+
+        return Hold(self._keeper, self._who, self._approver, by)
+
+    def report(self, text: str) -> None:
+        """Log what the agent is about to tell its user."""
+        keeper = self._keeper
+        with keeper.store.writing():
+            keeper.note("report", self._who, detail=keeper.scribe.clean(text))
+
+
+def _name(tool: Any) -> str:
+    return str.__str__(tool)[:] if isinstance(tool, str) else ""

@@ -1,0 +1,113 @@
+"""What a gate keeps, and the store that keeps it in memory.
+
+A store is dumb. It files marks, small records and ledger rows, and decides nothing.
+"""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol
+
+from handrail.gate.sqlite import SqliteStore
+from handrail.ledger.chain import Entry
+from handrail.policy.history import History, Index, MemoryHistory, Past
+
+
+class Store(History, Protocol):
+    """All but `writing`, `reading`, `register` and `close` is called inside one of the first two.
+
+    Every method may raise StoreError.
+    """
+
+    id: str
+    logs: bool  # False where nobody will read the ledger, so entries need not be built
+    durable: bool
+
+    def writing(self, sync: bool = False) -> AbstractContextManager[Any]:
+        """A transaction that excludes other writers. With `sync`, it ends on the disk."""
+
+    def reading(self) -> AbstractContextManager[Any]: ...
+
+    def register(self, indexes: Sequence[Index]) -> None:
+        """Keep these indexes from now on, and file every earlier call under the new ones."""
+
+    def add_call(self, past: Past, kept: Past) -> int:
+        """File marks for `past`, and remember it as `kept`, which holds no secrets."""
+
+    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> None: ...
+
+    def forget(self, key: str) -> None: ...
+
+    def append(self, entry: Entry) -> int: ...
+
+    def entries(self, session: str, last: int | None = None) -> list[Entry]: ...
+
+    def get(self, kind: str, key: str) -> bytes | None: ...
+
+    def put(self, kind: str, key: str, body: bytes | None) -> None:
+        """None deletes the record."""
+
+    def scan(self, kind: str, prefix: str = "") -> Iterator[tuple[str, bytes]]: ...
+
+    def close(self) -> None: ...
+
+
+def open_store(location: str | os.PathLike[str], *, create: bool) -> SqliteStore:
+    return SqliteStore(Path(location), create=create)
+
+
+class MemoryStore(MemoryHistory):
+    """For one process, and gone with it."""
+
+    durable = False
+
+    def __init__(self, *, logs: bool = True) -> None:
+        super().__init__(())
+        self.id = os.urandom(8).hex()
+        self.logs = logs
+        self._lock = threading.RLock()
+        self._records: dict[tuple[str, str], bytes] = {}
+        self._entries: dict[str, list[Entry]] = {}
+        self._seq = 0
+
+    def writing(self, sync: bool = False) -> AbstractContextManager[Any]:
+        return self._lock
+
+    def reading(self) -> AbstractContextManager[Any]:
+        return self._lock
+
+    def register(self, indexes: Sequence[Index]) -> None:
+        with self._lock:
+            self.reindex(indexes)
+
+    def add_call(self, past: Past, kept: Past) -> int:
+        return self.start(past)
+
+    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> None:
+        self.finish(number, ended.state, ended.result)
+
+    def append(self, entry: Entry) -> int:
+        entry.seq = self._seq = self._seq + 1
+        self._entries.setdefault(entry.session, []).append(entry)
+        return entry.seq
+
+    def entries(self, session: str, last: int | None = None) -> list[Entry]:
+        return self._entries.get(session, [])[-last if last else 0 :]
+
+    def get(self, kind: str, key: str) -> bytes | None:
+        return self._records.get((kind, key))
+
+    def put(self, kind: str, key: str, body: bytes | None) -> None:
+        if body is None:
+            self._records.pop((kind, key), None)
+        else:
+            self._records[kind, key] = body
+
+    def scan(self, kind: str, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+        found = [(k[1], v) for k, v in self._records.items() if k[0] == kind]
+        return iter(sorted(pair for pair in found if pair[0].startswith(prefix)))
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,116 @@
+"""Check a chain, alone and against checkpoints.
+
+A chain alone shows an edit, a deletion or a reordering by someone who did not recompute the
+hashes. Only a checkpoint kept elsewhere shows a cut tail or a chain that was rewritten whole.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from handrail.config import read_text
+from handrail.errors import InputError
+from handrail.keys import PrivateKey, verify
+from handrail.ledger.chain import GENESIS, Row, decode_entry
+
+
+class Checkpoint(Struct, frozen=True):
+    """A signed statement that entry `seq` had this hash. Version 1."""
+
+    version: int
+    seq: int
+    hash: str
+    time: int
+    key: str
+    signature: str = ""
+
+    @property
+    def signed(self) -> bytes:
+        return f"{self.version} {self.seq} {self.hash} {self.time} {self.key}".encode()
+
+
+class Verification(Struct, frozen=True):
+    entries: int
+    head: str
+    problem: str | None = None
+    covered: int = 0  # entries up to the latest checkpoint
+    unfinished: tuple[int, ...] = ()  # started calls whose outcome is unknown
+
+
+def make_checkpoint(intact: Verification, key: PrivateKey) -> Checkpoint:
+    draft = Checkpoint(1, intact.entries, intact.head, int(time.time()), key.public)
+    return msgspec.structs.replace(draft, signature=key.sign("checkpoint", draft.signed))
+
+
+def read_checkpoints(path: Path) -> list[Checkpoint]:
+    """A file holds one checkpoint, or one on each line."""
+    text = read_text(path)
+    decoder = msgspec.json.Decoder(Checkpoint)
+    try:
+        checkpoints = decoder.decode_lines(text)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: this is not a handrail checkpoint: {error}.") from None
+    if not checkpoints:
+        raise InputError(f"{path}: the file is empty.")
+    if any(checkpoint.version != 1 for checkpoint in checkpoints):
+        raise InputError(f"{path}: this checkpoint is from a newer handrail. Upgrade handrail.")
+    return checkpoints
+
+
+def verify_chain(
+    rows: Iterable[Row], checkpoints: Sequence[Checkpoint] = (), signers: Sequence[str] = ()
+) -> Verification:
+    """`signers`, if given, are the only public keys whose checkpoints are believed."""
+    wanted: dict[int, set[str]] = {}
+    for point in checkpoints:
+        if not verify(point.key, "checkpoint", point.signed, point.signature):
+            return Verification(0, GENESIS, f"The checkpoint at {point.seq} has a bad signature.")
+        if signers and point.key not in signers:
+            problem = f"The checkpoint at {point.seq} is signed by another key: {point.key}."
+            return Verification(0, GENESIS, problem)
+        wanted.setdefault(point.seq, set()).add(point.hash)
+    count, head = 0, GENESIS
+    running: set[int] = set()
+    for row in rows:
+        if broken := _broken_link(row, count + 1, head, running):
+            return Verification(count, head, broken)
+        count, head = row.seq, row.hash
+        if wanted.get(count, {head}) != {head}:
+            problem = (
+                f"Entry {count} is not the one that the checkpoint signed: the chain was "
+                "rewritten, or the checkpoint is of another store."
+            )
+            return Verification(count, head, problem)
+    covered = max(wanted, default=0)
+    if count < max(covered, 1):
+        problem = (
+            f"The ledger ends at entry {count}, but once reached {max(covered, 1)}: it was cut."
+        )
+        return Verification(count, head, problem)
+    return Verification(count, head, None, covered, tuple(sorted(running)))
+
+
+def _broken_link(row: Row, seq: int, prev: str, running: set[int]) -> str | None:
+    if row.seq != seq:
+        return f"Entry {seq} is missing: the next one is {row.seq}."
+    if not isinstance(row.body, str) or hashlib.sha256(row.body.encode()).hexdigest() != row.hash:
+        return f"Entry {seq} was edited: it does not match its hash."
+    try:
+        entry = decode_entry(row.body)
+    except (msgspec.DecodeError, RecursionError):
+        return f"Entry {seq} was edited: it is not an entry."
+    if entry.seq != seq:
+        return f"Entry {seq} is out of order: it was written as entry {entry.seq}."
+    if entry.session != row.session:
+        return f"Entry {seq} was edited: it is filed under another session."
+    if entry.prev != prev:
+        return f"Entry {seq} does not follow entry {seq - 1}: one of them was replaced."
+    if entry.kind == "started":
+        running.add(seq)
+    elif entry.kind == "finished" and entry.ok is not None:
+        running.discard(entry.call or 0)
+    return None

@@ -1,0 +1,77 @@
+"""What a policy says about results: which are failures, and what is masked in them."""
+
+import re
+from typing import Any
+
+from handrail.config import Location
+from handrail.expr import ExprError, compile_at, flaw
+from handrail.policy.failures import looks_failed, parsed
+from handrail.policy.names import ToolNames, as_tuple, tool_names
+from handrail.policy.redact import CREDENTIALS, Redactor
+from handrail.policy.spec import PolicySpec, RedactSpec
+
+
+class ResultRules:
+    def __init__(self, spec: PolicySpec, at: Location) -> None:
+        self.named: list[tuple[ToolNames, Location]] = []
+        listed = spec.redact if isinstance(spec.redact, list) else [spec.redact]
+        places = [
+            at["redact"][n] if listed is spec.redact else at["redact"] for n in range(len(listed))
+        ]
+        self._redactors = [
+            (self._names(entry.tools, place), _redactor(entry, place))
+            for entry, place in zip(listed, places, strict=True)
+        ]
+        self._failures = [
+            (
+                self._names(entry.tools, at["failures"][number]),
+                compile_at(entry.when, ("tool", "result"), at["failures"][number]["when"]),
+            )
+            for number, entry in enumerate(spec.failures)
+        ]
+        # What is kept from one tool's results is kept from the whole log.
+        self.for_logs = _joined([CREDENTIALS, *(redactor for _, redactor in self._redactors)])
+
+    def _names(self, written: str | list[str], at: Location) -> ToolNames:
+        self.named.append((ToolNames(tool_names(written, at["tools"]), loose=True), at["tools"]))
+        return self.named[-1][0]
+
+    def redactor(self, tool: str) -> Redactor | None:
+        found = [redactor for names, redactor in self._redactors if tool in names]
+        return _joined(found) if found else None
+
+    def reports_failure(self, tool: str, result: Any) -> bool:
+        """A condition describes one shape of result, and is false of any that it cannot read."""
+        if looks_failed(result):
+            return True
+        for names, condition in self._failures:
+            if tool in names and not flaw(value := parsed(result)):
+                try:
+                    if condition.holds({"tool": tool, "result": value}):
+                        return True
+                except ExprError:
+                    continue
+        return False
+
+
+def _redactor(spec: RedactSpec, at: Location) -> Redactor:
+    if not spec.patterns and not spec.fields:
+        raise at.error(f"{at.name} needs patterns or fields.")
+    patterns = []
+    for source in as_tuple(spec.patterns):
+        try:
+            patterns.append(re.compile(source))
+        except (re.error, OverflowError, RecursionError) as error:
+            raise at["patterns"].error(
+                f"`{source}` is not a regular expression: {error}."
+            ) from None
+        if patterns[-1].fullmatch(""):
+            raise at["patterns"].error(f"`{source}` matches empty text, and so everywhere.")
+    return Redactor(patterns, as_tuple(spec.fields))
+
+
+def _joined(redactors: list[Redactor]) -> Redactor:
+    if len(redactors) == 1:
+        return redactors[0]
+    patterns = [pattern for redactor in redactors for pattern in redactor.patterns]
+    return Redactor(patterns, [field for redactor in redactors for field in redactor.fields])
