@@ -67,7 +67,10 @@ class Usage(Struct, frozen=True, omit_defaults=True):
 
 
 class CallRecord(Struct, frozen=True):
-    """A call, the policy's decision on it, and its outcome."""
+    """A call by the agent, the policy's decision on it, and its outcome.
+
+    Where `args` and `raw` are both None, the arguments were not recorded.
+    """
 
     tool: str
     args: dict[str, Any] | None
@@ -81,6 +84,7 @@ class CallRecord(Struct, frozen=True):
     ok: bool | None = None  # the tool's own success; None if it did not run
     result: Any = None
     raw: str | None = None
+    time: float | None = None  # when it was made, in seconds since 1970
 
 
 class Trace(Struct, frozen=True):
@@ -93,6 +97,9 @@ class Trace(Struct, frozen=True):
     tools: tuple[str, ...] | None = None  # the names offered
     state: dict[str, Any] | None = None  # the simulated world at the end
     fault: str | None = None  # the simulation itself broke, so `state` may be missing a change
+    # What a log left out, wholly or in part: the agent's words; its calls, so that there may be
+    # more than `calls` holds; or context that it saw (prompts, results, images, earlier turns).
+    unrecorded: tuple[Literal["words", "calls", "context"], ...] = ()
 
 
 class Secret(Struct, frozen=True):

@@ -1,0 +1,36 @@
+"""What reading a log gives: traces, and the records that could not be read."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from handrail.trace import Trace
+
+
+class Imported(Struct, frozen=True):
+    """One recorded conversation. Its calls carry no decision yet.
+
+    A call with a recorded result has `ran` true, and `ok` false only if the format flags it as
+    failed. One with no result has both None. One that the log shows was blocked has `ran` false.
+    """
+
+    trace: Trace
+    format: str
+    file: str = ""
+    index: int = 0  # of this trace in its file, from 0
+    line: int | None = None
+    name: str = ""  # the log's own id for the conversation
+    model: str = ""
+    scenario: str = ""  # the task, where several traces are repeats of one
+    succeeded: bool | None = None  # the log's own score, where it has one
+    principal: dict[str, Any] | None = None
+    purpose: str | None = None
+    tools: dict[str, dict[str, Any] | None] = {}  # declared in the log, with JSON Schemas
+
+
+class Unreadable(Struct, frozen=True):
+    """A record, or a whole file, that could not be read. It is unknown, never clean."""
+
+    file: str
+    line: int | None
+    cause: str
