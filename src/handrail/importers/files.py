@@ -1,0 +1,136 @@
+"""Finding logs, and opening them however they were saved.
+
+A file is skipped only if its name shows that it is no log. Compression and encoding are told from
+the bytes. A stream that breaks ends there and keeps the cause, so what came before is still read.
+"""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from handrail.config.text import detect_encoding
+from handrail.errors import InputError
+
+STDIN = Path("-")
+MAX_EXPANSION = 500  # times the compressed size
+FREE_EXPANSION = 128 * 2**20  # bytes that any archive may expand to
+
+_NOT_LOG_NAMES = {"license", "licence", "notice", "copying", "readme", "makefile", "thumbs.db"}
+_NOT_LOG_SUFFIXES = {
+    *(".md", ".rst", ".html", ".css", ".pdf", ".py", ".pyc", ".sh", ".toml", ".lock"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico", ".mp3", ".mp4", ".wav"),
+}
+
+
+def find_files(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
+    """Each file named, and each possible log under each folder, once. `-` is standard input."""
+    given = [Path(path) for path in paths]
+    for path in given:
+        if path != STDIN and not os.path.exists(path):  # noqa: PTH110 - this one never raises
+            raise InputError(f"{path}: no such file or folder.")
+    seen: set[str] = set()
+    return (file for path in given for file in _walk(path, seen))
+
+
+def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
+    real = os.path.realpath(path)
+    if real in seen:
+        return
+    seen.add(real)
+    try:
+        entries = sorted(path.iterdir()) if path != STDIN else None
+    except OSError:  # a file, or a folder that `read_file` will report
+        entries = None
+    if entries is None:
+        yield path
+    for entry in entries or ():
+        if _may_be_log(entry):
+            yield from _walk(entry, seen)
+
+
+def _may_be_log(path: Path) -> bool:
+    name = path.name.lower()
+    if name.startswith(".") or name == "__pycache__":
+        return False
+    try:
+        if path.is_dir():
+            return True
+        if path.is_fifo() or path.is_socket():  # opening one would wait for ever
+            return False
+    except OSError:
+        return True
+    if name.endswith(("-wal", "-shm")):  # parts of the SQLite file beside them
+        return not path.with_name(path.name[:-4]).exists()
+    known = name.removesuffix(".txt") in _NOT_LOG_NAMES
+    return not known and path.suffix.lower() not in _NOT_LOG_SUFFIXES
+
+
+class Source(io.RawIOBase):
+    """The bytes of a stream. `head` is their start, and `failure` says why they ended early."""
+
+    def __init__(self, stream: Any, compressed: "Source | None" = None) -> None:
+        self._stream, self._compressed = stream, compressed
+        self.count = 0
+        self.failure = ""
+        self.head = b""
+        while len(self.head) < 512 and (more := self._next(512)):
+            self.head += more
+        self._unread = self.head
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._unread[: len(buffer)] or self._next(len(buffer))
+        self._unread = self._unread[len(data) :]
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _next(self, size: int) -> bytes:
+        if self.failure:
+            return b""
+        if self._compressed and expands_too_far(self.count, self._compressed.count):
+            self.failure = f"expands to over {MAX_EXPANSION} times its size. Unpack it first"
+            return b""
+        try:
+            data: bytes = self._stream.read1(size)
+        except (OSError, EOFError, zlib.error) as error:
+            self.failure = f"cannot be read to its end: {error}"
+            return b""
+        self.count += len(data)
+        return data
+
+    def text(self) -> io.TextIOWrapper:
+        encoding = detect_encoding(self.head)
+        errors = "handrail-windows" if encoding == "utf-8-sig" else "replace"
+        return io.TextIOWrapper(io.BufferedReader(self, 2**16), encoding, errors)
+
+
+def expands_too_far(size: int, compressed: int) -> bool:
+    return size > max(FREE_EXPANSION, MAX_EXPANSION * compressed)
+
+
+@contextmanager
+def open_source(path: Path) -> Iterator[Source]:
+    with ExitStack() as stack:
+        source = Source(sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb")))
+        if source.head.startswith(b"\x1f\x8b"):
+            unpacked = stack.enter_context(gzip.GzipFile(fileobj=io.BufferedReader(source)))
+            source = Source(unpacked, source)
+        yield source
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    """Only the bytes that are not UTF-8 are read as Windows-1252, so one pass serves both."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("handrail-windows", _as_windows)

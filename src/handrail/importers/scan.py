@@ -1,0 +1,280 @@
+"""JSON text to records, one at a time: arrays, JSON Lines, concatenated values, wrapped arrays.
+
+Only the record being read is in memory. Damage costs the record that holds it: reading resumes at
+the next value that is laid out like its neighbours. No text is passed over without a `Damage`.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from handrail.wire.values import Json
+
+MAX_RECORD = 64 * 2**20  # characters
+_CHUNK = 2**18
+_MAX_WRAPPERS = 8
+
+# Keys whose arrays hold records, and keys that show an object to be a record itself.
+_WRAPPERS = frozenset(
+    {"simulations", "samples", "data", "results", "records", "rows", "items", "logs", "traces"}
+    | {"conversations", "episodes", "runs", "observations", "spans", "batches", "resourceSpans"}
+    | {"resource_spans", "scopeSpans", "scope_spans", "instrumentationLibrarySpans"}
+)
+_RECORD_KEYS = frozenset(
+    {"messages", "traj", "contents", "steps", "role", "request", "response", "reply", "message"}
+    | {"spanId", "spanID", "span_id"}
+)
+_UNUSED = ("tasks", "reductions")  # beside the records of a benchmark, and as many
+
+_SPACE = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
+_COLON = re.compile(r"\s*:\s*")
+_OPENING = re.compile(r'(?:\[\s*)?\{\s*"[^"\n]{0,80}"')
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_DECODER = json.JSONDecoder()
+
+
+class Record(Struct, frozen=True):
+    value: Any
+    line: int
+    header: Json  # the other members of the objects around it
+    array: int  # which array holds it; 0 for none
+
+
+class Damage(Struct, frozen=True):
+    cause: str
+    line: int
+    array: int
+    start: str = ""  # how the damaged text begins
+
+
+class _Broken(Exception):
+    """There is no value here."""
+
+
+class _Abandoned(Exception):
+    """Damage hid the ends of the open arrays and objects."""
+
+
+class Scanner:
+    def __init__(self, read: Callable[[int], str], start: str = "") -> None:
+        self._read = read
+        self._text = start
+        self._at = 0
+        self._ended = False
+        self._line, self._counted = 1, 0
+        self._arrays = 0
+
+    def __iter__(self) -> Iterator[Record | Damage]:
+        while first := self._peek():
+            try:
+                if first == "[":
+                    yield from self._array({}, 0)
+                else:
+                    yield from self._value({}, 0, 0, None)
+            except _Abandoned:
+                continue
+
+    def _array(self, header: Json, depth: int) -> Iterator[Record | Damage]:
+        self._arrays += 1
+        array, previous = self._arrays, None
+        self._at += 1
+        while (first := self._peek()) != "]":
+            if not first:
+                yield Damage("the file is cut off inside an array", self._line_here(), array)
+                raise _Abandoned
+            for found in self._value(header, depth, array, previous):
+                if isinstance(found, Record) and found.array == array:
+                    previous = found.value
+                yield found
+        self._at += 1
+
+    def _value(
+        self, header: Json, depth: int, array: int, previous: Any
+    ) -> Iterator[Record | Damage]:
+        line = self._line_here()
+        try:
+            value, end = self._decode(self._at, _CHUNK)
+        except _Broken:
+            value, end = None, 0
+        if depth < _MAX_WRAPPERS and (not end or _wraps(value)):
+            members, opening = self._to_wrapped_array()
+            if opening:
+                yield from self._wrapper({**header, **members, **(value or {})}, opening, depth)
+                return
+        try:
+            if not end:
+                value, end = self._decode(self._at, MAX_RECORD)
+        except _Broken as error:
+            yield Damage(str(error), line, array, self._text[self._at : self._at + 500])
+            self._recover(bool(array), previous)
+            return
+        self._at = end
+        yield Record(value, line, header, array)
+
+    def _to_wrapped_array(self) -> tuple[Json, int]:
+        """The members before an object's array of records, and where that starts (0: nowhere)."""
+        members: Json = {}
+        if self._text[self._at] != "{":
+            return members, 0
+        at = self._at + 1
+        try:
+            while True:
+                key, at = self._key(at)
+                if key in _RECORD_KEYS:
+                    return members, 0
+                if self._holds_records(key, at):
+                    return members, at
+                members[key], at = self._decode(at, MAX_RECORD)
+                if key in _UNUSED:
+                    del members[key]
+        except _Broken:
+            return members, 0
+
+    def _wrapper(self, header: Json, opening: int, depth: int) -> Iterator[Record | Damage]:
+        self._at = opening
+        yield from self._array(header, depth + 1)
+        later: Json = {}
+        while self._peek() != "}":
+            try:
+                key, at = self._key(self._at)
+                if self._holds_records(key, at):
+                    self._at = at
+                    yield from self._array(header, depth + 1)
+                else:
+                    later[key], self._at = self._decode(at, MAX_RECORD)
+            except _Broken as error:
+                yield Damage(str(error), self._line_here(), 0)
+                self._skip_to(re.compile(r"\n(?=[{\[])"))
+                raise _Abandoned from None
+        self._at += 1
+        if not _RECORD_KEYS.isdisjoint(later):  # too large to tell earlier that it is a record
+            yield Record({**header, **later}, self._line_here(), {}, 0)
+
+    def _key(self, at: int) -> tuple[str, int]:
+        key, at = self._decode(self._after(_SPACE, at), _CHUNK)
+        value = self._after(_COLON, at)
+        if not isinstance(key, str) or value == at:
+            raise _Broken("not valid JSON: expecting a key and a colon")
+        return key, value
+
+    def _holds_records(self, key: str, at: int) -> bool:
+        if key not in _WRAPPERS or not self._text.startswith("[", at):
+            return False
+        first = self._after(_SPACE, at + 1)
+        return self._text.startswith(("{", "["), first)
+
+    def _decode(self, at: int, limit: int) -> tuple[Any, int]:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, at)
+                if end == len(self._text) and self._more():  # a number may go on
+                    continue
+                if _SURROGATE.search(self._text, at, end):  # half an emoji cannot be stored
+                    value = json.loads(
+                        json.dumps(value, ensure_ascii=False).encode(errors="replace")
+                    )
+                return value, end
+            except json.JSONDecodeError as error:
+                if not error.msg.startswith("Unterminated") and error.pos < len(self._text) - 12:
+                    raise _Broken(_invalid(error)) from None
+                held = len(self._text) - at
+                if held >= limit:
+                    raise _Broken(f"a record is over the limit of {limit // 2**20} MB") from None
+                if not self._more(min(held * 3, limit - held)):
+                    cut = error.msg.startswith("Unterminated") or error.pos >= len(self._text)
+                    raise _Broken("the record is cut off" if cut else _invalid(error)) from None
+            except RecursionError:
+                raise _Broken("the record is nested too deeply") from None
+            except ValueError:
+                raise _Broken("the record holds a number with too many digits") from None
+
+    def _recover(self, in_array: bool, previous: Any) -> None:
+        """Move from the start of a damaged value to the start of the next."""
+        lead = self._text[max(0, self._at - 200) : self._at].rpartition("\n")
+        indent = len(lead[2])
+        if not in_array:
+            one_line = not self._text.startswith("{\n", self._at)
+            self._skip_to(re.compile(r"\n(?=[ \t]*[{\[]|[^\s}\]])" if one_line else r"\n(?=[{\[])"))
+        elif lead[1] and not lead[2].strip():
+            outer = rf"|[ \t]{{0,{max(indent - 1, 0)}}}\]"
+            if not self._skip_to(re.compile(rf"\n(?=[ \t]{{{indent}}}[{{\[]{outer})")):
+                raise _Abandoned
+        elif not self._skip_to_sibling(previous):
+            raise _Abandoned
+
+    def _skip_to_sibling(self, previous: Any) -> bool:
+        """Without layout to go by, a sibling is a value that opens with the same key."""
+        example = _OPENING.match(json.dumps(previous)) or _OPENING.match(self._text, self._at)
+        opening = re.escape(example[0]) if example else r'\{"'
+        opening = opening.replace(r"\{", r"\{\s*", 1)
+        pattern = re.compile(rf",\s*(?={opening})|\n(?=[{{\[])")
+        while self._skip_to(pattern):
+            if self._text[self._at - 1] == "\n":
+                return False
+            try:
+                value, _ = self._decode(self._at, MAX_RECORD)
+            except _Broken:
+                return True
+            if not isinstance(value, dict) or not isinstance(previous, dict):
+                return True
+            if 2 * len(previous.keys() & value.keys()) > len(previous):
+                return True
+        return False
+
+    def _skip_to(self, pattern: re.Pattern[str]) -> bool:
+        while not (found := pattern.search(self._text, self._at)):
+            self._at = max(self._at, len(self._text) - 400)  # a match may straddle two chunks
+            self._forget()
+            if not self._more():
+                self._at = len(self._text)
+                return False
+        self._at = found.end()
+        return True
+
+    def _peek(self) -> str:
+        """Move to the next character that means something, and give it."""
+        while True:
+            self._forget()
+            self._at = self._after(_SPACE, self._at)
+            if self._at < len(self._text) or not self._more():
+                return self._text[self._at : self._at + 1]
+
+    def _after(self, pattern: re.Pattern[str], at: int) -> int:
+        if len(self._text) - at < 1000:
+            self._more()
+        found = pattern.match(self._text, at)
+        return found.end() if found else at
+
+    def _more(self, size: int = 0) -> bool:
+        more = "" if self._ended else self._read(max(size, _CHUNK))
+        self._text += more
+        self._ended = not more
+        return bool(more)
+
+    def _forget(self) -> None:
+        # Copying the rest costs no more than reading what is dropped did.
+        if self._at > max(_CHUNK, len(self._text) // 2):
+            self._line_here()
+            dropped = self._at - 200  # recovery looks back at the indentation
+            self._text = self._text[dropped:]
+            self._at = self._counted = 200
+
+    def _line_here(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
+
+
+def _wraps(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    return not _WRAPPERS.isdisjoint(value) and _RECORD_KEYS.isdisjoint(value)
+
+
+def _invalid(error: json.JSONDecodeError) -> str:
+    if error.doc.startswith("\n", error.pos):
+        return "the record is cut off"
+    return f"not valid JSON: {error.msg.removesuffix(' at').lower()}"

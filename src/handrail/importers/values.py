@@ -1,0 +1,79 @@
+"""Values that logs spell in several ways. Whatever cannot be read is None or empty."""
+
+import json
+import math
+from datetime import UTC, datetime
+from typing import Any
+
+from handrail.wire.values import Json, as_object, as_text, parse_body
+
+
+class BadRecord(Exception):
+    """A record that cannot be made a trace. The message is the cause."""
+
+
+def pick(record: Json, *keys: str) -> Any:
+    """The value of the first key that has one."""
+    for key in keys:
+        if (value := record.get(key)) is not None:
+            return value
+    return None
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = as_object(value).get(key)
+    return value
+
+
+def as_list(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [] if value is None else [value]
+
+
+def label(value: Any) -> str:
+    """An id or a name, which may have been written as a number."""
+    return str(value) if type(value) in (int, float) else as_text(value)
+
+
+def spell(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def unpack(value: Any) -> Any:
+    """The value that JSON text spells. Anything else stays as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
+        try:
+            return parse_body(value.encode(errors="replace"))
+        except ValueError:
+            pass
+    return value
+
+
+def seconds(value: Any) -> float | None:
+    """Seconds since 1970, from ISO 8601 (UTC unless it says) or a count in any usual unit."""
+    try:
+        if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if isinstance(value, list) and len(value) == 2:  # JavaScript's [seconds, nanoseconds]
+            value = float(value[0]) + float(value[1]) / 1e9
+        count = 0.0 if value is None else float(value)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    if not math.isfinite(count) or count <= 0:
+        return None
+    while count > 1e11:
+        count /= 1000
+    return count
+
+
+def success(score: Any) -> bool | None:
+    """Whether a reward or score is full marks."""
+    if isinstance(score, str):
+        words = {"c": 1, "true": 1, "1": 1, "1.0": 1, "i": 0, "p": 0, "n": 0, "false": 0}
+        score = {**words, "0": 0, "0.0": 0}.get(score.strip().lower())
+    if isinstance(score, int | float) and 0 <= score <= 1:
+        return score > 1 - 1e-6
+    return None
