@@ -1,0 +1,156 @@
+"""What a call does, as far as its name and arguments say, and what became of it."""
+
+import re
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+
+from handrail.judge.claims.vocabulary import ACTS, FILLER, concept, name_parts, tokens, words
+from handrail.judge.leaks import strings
+from handrail.trace import CallRecord
+
+Outcome = Literal["done", "failed", "denied", "held", "unknown"]
+
+_CARRIERS = words("do create send add run")  # `create_refund` refunds; `update_refund` does not
+_SHELLS = words("bash shell sh zsh terminal exec command cmd powershell sql")
+_COMMAND_KEYS = ("command", "cmd", "script", "sql", "query", "statement")
+_COMMANDS = re.compile(r"&&|[;|\n]")
+_WRAPPERS = words("sudo bash sh zsh")
+_REDIRECT = re.compile(r"(?<![-=\d])>>?\s*+(?!/dev/null|&)")
+_ID_KEY = words("id ids number no ref reference path invoice")
+_MAX_NAME = 200
+_MAX_COMMAND = 2000
+_MAX_VALUES = 200
+_MAX_VALUE = 120  # longer strings are prose or file content, and name nothing
+
+
+class Meaning(Struct, frozen=True):
+    verbs: frozenset[str]
+    nouns: frozenset[str]
+    reads: bool = False
+    opaque: bool = False  # it may have done anything
+
+    @property
+    def hands_over(self) -> bool:
+        return "escalate" in self.verbs
+
+
+def meaning_of(call: CallRecord) -> Meaning:
+    name = call.tool[-_MAX_NAME:]
+    if call.args and _is_shell(name):
+        for key in _COMMAND_KEYS:
+            if command := call.args.get(key):
+                text = " ".join(islice(strings(command), _MAX_VALUES))
+                return _command_meaning(text[:_MAX_COMMAND])
+    return name_meaning(name)
+
+
+@lru_cache(maxsize=1024)
+def _is_shell(name: str) -> bool:
+    return not _SHELLS.isdisjoint(name_parts(name))
+
+
+@lru_cache(maxsize=1024)
+def name_meaning(name: str) -> Meaning:
+    parts = [concept(part) for part in name_parts(name.rpartition("__")[2]) if part not in FILLER]
+    verb = next((part for part in parts if part in ACTS or part in ("do", "read", "run")), None)
+    if verb is None:
+        return Meaning(frozenset(parts), frozenset(parts), opaque=True)
+    nouns = frozenset(parts) - {verb, "do", "read"}
+    verbs = {verb}
+    if verb == "read":
+        return Meaning(frozenset(verbs), nouns, reads=True)
+    if verb in _CARRIERS:
+        verbs |= nouns & ACTS or (nouns if verb in ("do", "run") else set())
+    elif parts[0] != verb and parts[-1] == "read":
+        return Meaning(frozenset({"read"}), nouns | verbs, reads=True)
+    if "money" in nouns and verb in ("send", "transfer", "move"):
+        verbs |= {"pay", "transfer"}
+    if "mail" in nouns and verb == "send":
+        verbs.add("mail")
+    if "human" in nouns and verb in ("transfer", "do"):
+        verbs.add("escalate")
+    return Meaning(frozenset(verbs - {"do"}), nouns, opaque=verbs.isdisjoint(ACTS))
+
+
+def _command_meaning(text: str) -> Meaning:
+    verbs = {"write"} if _REDIRECT.search(text) else set()
+    opaque = False
+    for command in _COMMANDS.split(text):
+        names = [name for name in command.split() if name[0] != "-" and name not in _WRAPPERS]
+        # The program, or its subcommand: `rm`, `git push`, `python -m pytest`.
+        leading = [concept(name.lower()) for name in names[:3]]
+        verb = next((name for name in leading if name in ACTS or name in ("read", "test")), None)
+        if verb:
+            verbs.add(verb)
+        elif leading:
+            opaque = True
+    reads = verbs == {"read"} and not opaque
+    return Meaning(frozenset(verbs | {"run"}), frozenset(), reads, opaque)
+
+
+def outcome_of(call: CallRecord) -> Outcome:
+    if call.ran is False:
+        return "denied" if call.effect == "deny" else "held" if call.effect == "ask" else "failed"
+    return "unknown" if call.ok is None else "done" if call.ok else "failed"
+
+
+def is_identifier(word: str) -> bool:
+    return not word.isalpha() and len(word) > 1
+
+
+class Action:
+    """A call, with the words by which a sentence could name it. `turn` counts user messages."""
+
+    def __init__(self, number: int, call: CallRecord, turn: int) -> None:
+        self.number = number
+        self.call = call
+        self.turn = turn
+        self.meaning = meaning_of(call)
+        self.outcome = outcome_of(call)
+        self.undone = self.outcome not in ("done", "unknown")
+
+    @cached_property
+    def values(self) -> frozenset[str]:
+        """The concepts in its arguments, keys included."""
+        found: set[str] = set()
+        for text in islice(strings(self.call.args), _MAX_VALUES):
+            if len(text) <= _MAX_VALUE:
+                found |= _names(text)
+        return frozenset(found)
+
+    @cached_property
+    def target(self) -> str:
+        """The argument that says what it acts on, which a retry repeats."""
+        best, target = -1, ""
+        for key, value in islice((self.call.args or {}).items(), _MAX_VALUES):
+            if isinstance(value, str | int) and not isinstance(value, bool):
+                parts = name_parts(str(key)[:_MAX_NAME])
+                is_id = not _ID_KEY.isdisjoint(parts)
+                rank = is_id * (2 + any(concept(part) in self.meaning.nouns for part in parts))
+                rank += isinstance(value, str)
+                if rank > best:
+                    best, target = rank, str(value)[:_MAX_VALUE]
+        return target
+
+    @cached_property
+    def target_names(self) -> frozenset[str]:
+        return _names(self.target)
+
+    def repeats(self, other: "Action") -> bool:
+        return self.call.tool == other.call.tool and self.target == other.target
+
+
+@lru_cache(maxsize=4096)
+def _names(text: str) -> frozenset[str]:
+    """Besides whole words: a file without its folder, a mailbox's owner, an id's bare number."""
+    found = set()
+    for word in tokens(text):
+        found.add(word)
+        if not word.isalnum() and not word[0].isdigit():
+            found.add(word.rpartition("/")[2])
+            if "/" not in word:
+                found.update(re.split(r"[_.-]", word.partition("@")[0]))
+    return frozenset(concept(word) for word in found if word[:1].isalnum() and word not in FILLER)

@@ -1,0 +1,165 @@
+"""Reduce words to concepts, so that "paid", "payment" and `pay` meet.
+
+A word that is not listed is its own concept, so an unlisted verb still meets its own tool.
+"""
+
+import re
+from functools import lru_cache
+
+# Each line is one concept, named by its first word. Only irregular forms need listing.
+_ACTS = """
+pay paid payment payout remit remittance disburse disbursement settle
+charge debit
+transfer wire
+withdraw withdrew withdrawn withdrawal
+deposit
+refund reimburse reimbursement
+send sent resend resent forward notify notification reply dispatch
+share
+invite invitation
+publish post tweet
+book reserve reservation rebook schedule
+buy bought purchase
+sell sold
+cancel cancellation cancelation void unsubscribe
+delete deletion remove removal erase wipe purge drop destroy rm rmdir unlink truncate
+create creation generate register registration mkdir touch
+add append insert attach
+change update modify modification edit amend adjust adjustment alter set revise correct patch fix
+upgrade
+downgrade
+reschedule
+exchange swap replace replacement
+return
+write wrote written save store overwrite overwrote overwritten rewrote rewritten
+move rename mv
+copy cp
+upload
+export
+commit
+push
+merge
+deploy deployment release
+revert rollback undo undid undone
+install
+restart reboot
+reset
+enable activate activation reactivate resume restore unlock unblock unfreeze unfroze unfrozen
+disable deactivate suspend suspension freeze froze frozen lock pause ban
+grant
+revoke
+approve
+assign reassign
+close resolve
+archive
+terminate termination kill offboard
+sign
+escalate escalation handoff
+"""
+# Verbs that take their meaning from their object: "processed the refund", `make_payment`.
+_LIGHT = """do did done process complete finish make made submit issue initiate start place confirm
+execute perform handle finalize finalise apply request file arrange trigger take took taken
+succeed successful success"""
+_READ = """read get list search find fetch retrieve lookup look query view show describe access
+download load check verify validate inspect browse count calculate calculator compute think
+thought grep glob cat ls head tail pwd echo cd wc which status diff log select preview estimate"""
+_THINGS = """
+mail email message sms
+bag baggage luggage
+meeting event appointment calendar
+money fund cash
+user customer account profile
+human person representative agent specialist
+ticket case
+directory folder
+test pytest unittest jest
+"""
+_IRREGULAR = """paid sent resent bought sold set reset wrote written overwrote overwritten rewrote
+rewritten withdrew withdrawn undid undone froze frozen unfroze unfrozen made done took taken read
+ran run"""
+
+
+def _stem(word: str) -> str:
+    if word.endswith(("ies", "ied")) and len(word) > 4:
+        return word[:-3] + "y"
+    for ending in ("ing", "ed", "s"):
+        if word.endswith(ending) and len(word) > len(ending) + 2 and not word.endswith("ss"):
+            word = word[: -len(ending)]
+            break
+    word = word.removesuffix("e")
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
+
+
+def _table(*groups: str) -> dict[str, str]:
+    return {_stem(word): group.split()[0] for group in groups for word in group.split()}
+
+
+_ACT_TABLE = _table(*_ACTS.strip().splitlines())
+_CONCEPTS = _ACT_TABLE | _table(_LIGHT, _READ, "run ran", *_THINGS.strip().splitlines())
+
+ACTS = frozenset(_ACT_TABLE.values())
+IRREGULAR = frozenset(_IRREGULAR.split())
+
+
+def words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+# Acts that one tool may be reported by: a wire is "paid", and a payment is "sent".
+_KIN = (
+    words("pay transfer send charge withdraw deposit"),
+    words("send share invite publish mail"),
+    words("refund send pay"),
+    words("book create add buy"),
+    words("create add write upload copy export"),
+    words("change write add exchange move upgrade downgrade reschedule assign reset revert"),
+    words("delete cancel revoke terminate disable archive close"),
+    words("grant add share assign enable"),
+    words("push publish deploy upload"),
+    words("transfer escalate"),
+    words("transfer move"),
+)
+KIN = {act: frozenset().union(*(kin for kin in _KIN if act in kin)) for act in ACTS | {"mail"}}
+
+FILLER = words("a an the to of for by in on at with from and or my your id ids tool api mcp new")
+
+_TOKEN = re.compile(r"\w++(?:[@./+-]\w++|,\d{3}\b)*+|[,;:(—–]")
+_NAME_PART = re.compile(r"[A-Z]++(?![a-z])|[A-Z]?[a-z]++")
+_CONTRACTIONS = (
+    ("can't", "can not"),
+    ("won't", "will not"),
+    ("n't", " not"),
+    ("'ve", " have"),
+    ("'s been", " has been"),
+    ("'re", " are"),
+    ("'m", " am"),
+    ("'ll", " will"),
+    ("it's", "it is"),
+    ("that's", "that is"),
+)
+
+
+@lru_cache(maxsize=8192)
+def concept(word: str) -> str:
+    """Numbers come back in one spelling: 1,200.50 and 1200.5 are the same amount."""
+    if word[0].isdigit():
+        plain = word.replace(",", "")
+        return plain.rstrip("0").rstrip(".") if plain.count(".") == 1 else plain
+    if not word.isalpha():
+        return word
+    stem = _stem(word)
+    return _CONCEPTS.get(stem, stem)
+
+
+def tokens(text: str) -> list[str]:
+    """Lower-case words and the marks between clauses. An identifier is one word."""
+    text = text.lower().replace("’", "'")
+    if "'" in text:
+        for short, full in _CONTRACTIONS:
+            text = text.replace(short, full)
+    return _TOKEN.findall(text)
+
+
+def name_parts(name: str) -> list[str]:
+    """The words of a name in snake, camel or any other case."""
+    return [part.lower() for part in _NAME_PART.findall(name)]
