@@ -1,0 +1,99 @@
+"""handrail proxy"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from handrail.cli.output import StoreOption, json_object
+from handrail.errors import InputError
+
+if TYPE_CHECKING:
+    from handrail.integrations.mcp.upstream import Upstream
+
+
+def command(
+    policy: Annotated[Path, Option(metavar="FILE", help="The policy to enforce.")],
+    store: StoreOption,
+    server: Annotated[
+        list[str] | None, Argument(metavar="-- COMMAND...", help="The MCP server to start.")
+    ] = None,
+    principal: Annotated[str, Option(metavar="JSON", help="Whom the agent acts for.")] = "{}",
+    session: Annotated[
+        str | None, Option(metavar="ID", help="Names the history. By default, one per principal.")
+    ] = None,
+    purpose: Annotated[str, Option(metavar="TEXT", help="What rules read as purpose.")] = "",
+    mode: Annotated[
+        Literal["enforce", "observe"], Option(help="Observing records and never blocks.")
+    ] = "enforce",
+    show_all_tools: Annotated[
+        bool, Option("--show-all-tools", help="List even tools that the principal can never use.")
+    ] = False,
+    listen: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Serve streamable HTTP instead of stdio.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Another name that clients reach us by.")
+    ] = None,
+    url: Annotated[
+        str | None, Option("--url", metavar="URL", help="An HTTP server, in place of COMMAND.")
+    ] = None,
+    headers_env: Annotated[
+        str | None, Option(metavar="VARIABLE", help='Holds "Name: value" lines to send to --url.')
+    ] = None,
+) -> None:
+    """Enforce a policy in front of an MCP server."""
+    import asyncio
+
+    from handrail.integrations.mcp.catalog import Guard
+    from handrail.policy import load_policy
+
+    connect = _connector(server, url, headers_env)
+    if allow_host and listen is None:
+        raise InputError("--allow-host goes with --listen.")
+    guard = Guard(
+        load_policy(policy, check=False),
+        store,
+        principal=json_object(principal, "--principal"),
+        session=session,
+        purpose=purpose,
+        observing=mode == "observe",
+        hiding=not show_all_tools,
+    )
+    try:
+        if listen is None:
+            from handrail.integrations.mcp.stdio import serve_stdio
+
+            asyncio.run(serve_stdio(guard, connect()))
+        else:
+            from handrail.integrations.mcp.listen import parse_address, serve_http
+
+            asyncio.run(serve_http(guard, connect, parse_address(listen), allow_host or []))
+    finally:
+        guard.close()
+
+
+def _connector(
+    server: list[str] | None, url: str | None, variable: str | None
+) -> Callable[[], "Upstream"]:
+    if server and url is None:
+        import shutil
+
+        from handrail.integrations.mcp.upstream import Command
+
+        if variable:
+            raise InputError("--headers-env goes with --url.")
+        if shutil.which(server[0]) is None:
+            raise InputError(f'Cannot start the MCP server: there is no program "{server[0]}".')
+        return partial(Command, server)
+    if server or url is None:
+        raise InputError("Give either the server's command after --, or --url.")
+    from handrail.integrations.mcp.remote import Remote, check_url, parse_headers
+
+    check_url(url)
+    if variable and not os.environ.get(variable):  # not quoted, in case it is the header itself
+        raise InputError("--headers-env must name an environment variable that is set.")
+    return partial(Remote, url, parse_headers(os.environ[variable], variable) if variable else {})

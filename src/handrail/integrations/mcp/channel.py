@@ -1,0 +1,128 @@
+"""One relay behind many HTTP responses: which message goes on which stream."""
+
+import asyncio
+import itertools
+import time
+from collections import deque
+from typing import Any
+
+from handrail.integrations.mcp.catalog import Guard
+from handrail.integrations.mcp.messages import (
+    CANCELLED,
+    RESERVED,
+    Json,
+    Malformed,
+    Message,
+    build,
+    mapping,
+    rpc,
+)
+from handrail.integrations.mcp.relay import Relay
+from handrail.integrations.mcp.upstream import Upstream
+
+_SUBSCRIPTION = f"{RESERVED}subscriptionId"
+_BACKLOG = 1000  # messages kept for a client that has no stream open
+
+
+class Stream:
+    """What one HTTP response will carry. None ends it."""
+
+    def __init__(self, request: Message | None = None) -> None:
+        self.request = request
+        self.messages: asyncio.Queue[Message | None] = asyncio.Queue()
+
+
+class Channel:
+    """A session of the handshake era, in which one client chooses all the ids."""
+
+    def __init__(self, guard: Guard, upstream: Upstream) -> None:
+        self.relay = Relay(guard, upstream, self._route)
+        self.used = time.monotonic()
+        self.streams: dict[str, Stream] = {}
+        self._listener: Stream | None = None
+        self._backlog: deque[Message] = deque(maxlen=_BACKLOG)
+
+    def open(self, request: Message) -> Stream:
+        return self._send(request, Stream(request))
+
+    def _send(self, request: Message, stream: Stream) -> Stream:
+        if str(request.id) in self.streams:
+            raise Malformed("reuses the id of a request that the server has not answered")
+        self.used = time.monotonic()
+        self.streams[str(request.id)] = stream
+        try:
+            self.relay.from_client(request)
+        except Malformed:
+            del self.streams[str(request.id)]
+            raise
+        return stream
+
+    def listen(self) -> Stream:
+        self._stop_listening()
+        self._listener = Stream()
+        while self._backlog:
+            self._listener.messages.put_nowait(self._backlog.popleft())
+        return self._listener
+
+    def hung_up(self, stream: Stream) -> None:
+        """Here that cancels nothing, so the call's real outcome is still recorded."""
+        self.streams = {key: one for key, one in self.streams.items() if one is not stream}
+        if stream is self._listener:
+            self._listener = None
+
+    def _route(self, message: Message) -> None:
+        if message.method is None:
+            if stream := self.streams.pop(str(message.id), None):
+                stream.messages.put_nowait(message)
+        elif stream := next(iter(self.streams.values()), self._listener):
+            stream.messages.put_nowait(message)
+        else:
+            self._backlog.append(message)
+
+    def _stop_listening(self) -> None:
+        if self._listener:
+            self._listener.messages.put_nowait(None)
+
+    async def close(self) -> None:
+        self._stop_listening()
+        await self.relay.close()
+
+
+class SharedChannel(Channel):
+    """All stateless clients share one server, so their ids and progress tokens are made unique."""
+
+    def __init__(self, guard: Guard, upstream: Upstream) -> None:
+        super().__init__(guard, upstream)
+        self._ids = itertools.count(1)
+
+    def open(self, request: Message) -> Stream:
+        id = next(self._ids)
+        meta = request.meta | ({"progressToken": id} if "progressToken" in request.meta else {})
+        renamed = build(request.body | {"id": id, "params": request.params | {"_meta": meta}})
+        return self._send(renamed, Stream(request))
+
+    def hung_up(self, stream: Stream) -> None:
+        for key in [key for key, one in self.streams.items() if one is stream]:
+            del self.streams[key]
+            self.relay.from_client(rpc(method=CANCELLED, params={"requestId": int(key)}))
+
+    def _route(self, message: Message) -> None:
+        """A notification that names no request is dropped, since it may be any client's."""
+        part = "result" if message.method is None else "params"
+        inner = mapping(message.body.get(part))
+        meta = mapping(inner.get("_meta"))
+        owner: Any = message.id if part == "result" else inner.get("progressToken")
+        key = str(meta.get(_SUBSCRIPTION) if owner is None else owner)
+        stream = self.streams.get(key)
+        if stream is None or stream.request is None:
+            return
+        restored: Json = {}
+        if _SUBSCRIPTION in meta:
+            restored["_meta"] = meta | {_SUBSCRIPTION: stream.request.id}
+        if part == "params" and "progressToken" in inner:
+            restored["progressToken"] = stream.request.meta.get("progressToken")
+        body = message.body | ({part: inner | restored} if restored else {})
+        if part == "result":
+            body["id"] = stream.request.id
+            del self.streams[key]
+        stream.messages.put_nowait(build(body))

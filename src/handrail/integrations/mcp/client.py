@@ -1,0 +1,112 @@
+"""Ask an MCP server for its tools. Needs no policy, gate or proxy."""
+
+import asyncio
+import contextlib
+import itertools
+import secrets
+from collections.abc import Sequence
+
+from handrail._version import VERSION
+from handrail.integrations.mcp.messages import (
+    LIST,
+    RESERVED,
+    VERSION_KEY,
+    Id,
+    Json,
+    Message,
+    ServerError,
+    failure,
+    mapping,
+    rpc,
+)
+from handrail.integrations.mcp.upstream import Command, Upstream
+
+PATIENCE = 60.0  # seconds for one answer
+MAX_PAGES = 1000
+
+_PROBE_PATIENCE = 10.0  # an older server may meet `server/discover` with silence
+_METHOD_NOT_FOUND = -32601
+_INFO = {"name": "handrail", "version": VERSION}
+_STATELESS = {
+    VERSION_KEY: "2026-07-28",
+    f"{RESERVED}clientCapabilities": {},
+    f"{RESERVED}clientInfo": _INFO,
+}
+
+
+class Client:
+    """Our own requests. Nobody who shares the connection can guess their ids."""
+
+    def __init__(self, upstream: Upstream) -> None:
+        self._upstream = upstream
+        self._ids = map(f"handrail-{secrets.token_hex(8)}-{{}}".format, itertools.count())
+        self._open: dict[str, asyncio.Future[Message]] = {}
+        self._ended: str | None = None
+
+    async def request(self, method: str, params: Json, patience: float = PATIENCE) -> Json:
+        if self._ended:
+            raise ServerError(f"{method} failed: {self._ended}")
+        id = next(self._ids)
+        self._open[id] = asyncio.get_running_loop().create_future()
+        self._upstream.send(rpc(id=id, method=method, params=params))
+        try:
+            body = (await asyncio.wait_for(self._open[id], patience)).body
+        except TimeoutError:
+            raise ServerError(f"{method} got no answer in {patience:g} seconds.") from None
+        finally:
+            del self._open[id]
+        if "result" not in body:
+            raise ServerError(f"{method} failed: {mapping(body['error']).get('message')}")
+        return mapping(body["result"])
+
+    async def tools(self, meta: Json) -> list[Json]:
+        """Every page. `meta` holds a stateless request's version and capabilities, or is empty."""
+        tools: list[Json] = []
+        params: Json = {"_meta": meta} if meta else {}
+        for _ in range(MAX_PAGES):
+            page = await self.request(LIST, params)
+            if type(page.get("tools")) is not list:
+                raise ServerError(f"The answer to {LIST} holds no list of tools.")
+            tools += [tool for tool in page["tools"] if type(mapping(tool).get("name")) is str]
+            if page.get("nextCursor") is None:  # an empty cursor is still a cursor
+                return tools
+            params = params | {"cursor": page["nextCursor"]}
+        raise ServerError(f"The server's list of tools goes on past {MAX_PAGES:,} pages.")
+
+    async def connect(self) -> Json:
+        """Open the conversation in whichever era the server speaks. Returns `meta` for `tools`."""
+        with contextlib.suppress(ServerError):
+            found = await self.request("server/discover", {"_meta": _STATELESS}, _PROBE_PATIENCE)
+            if _STATELESS[VERSION_KEY] in (found.get("supportedVersions") or ()):
+                return _STATELESS
+        hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _INFO}
+        await self.request("initialize", hello)
+        self._upstream.send(rpc(method="notifications/initialized"))
+        return {}
+
+    def from_server(self, message: Message) -> None:
+        if message.is_request:
+            pong = rpc(id=message.id, result={})
+            refusal = failure(message.id, _METHOD_NOT_FOUND, "Method not found")
+            self._upstream.send(pong if message.method == "ping" else refusal)
+        elif (waiting := self._open.get(str(message.id))) and not waiting.done():
+            waiting.set_result(message)
+
+    def lost(self, why: str, id: Id | None = None) -> None:
+        for one in list(self._open) if id is None else [id]:
+            self.from_server(failure(one, 0, why))
+
+    def ended(self, why: str) -> None:
+        self._ended = why
+        self.lost(why)
+
+
+async def list_tools(server: Sequence[str] | Upstream) -> list[Json]:
+    """Start a server from its command line, return its tools as it describes them, and stop it."""
+    upstream = Command(server) if isinstance(server, Sequence) else server
+    client = Client(upstream)
+    await upstream.start(client)
+    try:
+        return await client.tools(await client.connect())
+    finally:
+        await upstream.close()

@@ -1,0 +1,225 @@
+"""The proxy as a streamable HTTP server.
+
+Each handshake session has a connection of its own to the server, and stateless requests share
+one. All of them share one gate session, so that connecting again resets nothing.
+"""
+
+import asyncio
+import contextlib
+import re
+import secrets
+from collections.abc import Callable, Sequence
+
+from aiohttp import web
+
+from handrail.errors import InputError
+from handrail.integrations.mcp.catalog import Guard
+from handrail.integrations.mcp.channel import Channel, SharedChannel, Stream
+from handrail.integrations.mcp.headers import (
+    HANDSHAKE_VERSIONS,
+    SESSION,
+    VERSION,
+    agrees,
+    mirrored,
+)
+from handrail.integrations.mcp.messages import (
+    CALL,
+    HEADER_MISMATCH,
+    INTERNAL_ERROR,
+    INVALID_REQUEST,
+    MAX_MESSAGE,
+    TOO_LARGE,
+    Json,
+    Malformed,
+    Message,
+    ServerError,
+    failure,
+    mapping,
+    note,
+    read_client,
+)
+from handrail.integrations.mcp.stdio import on_interrupt
+from handrail.integrations.mcp.upstream import GRACE, Upstream
+
+MAX_SESSIONS = 32
+
+_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_ADDRESS = re.compile(r"(?:(\[[0-9a-fA-F:]+\]|[\w.-]+):)?([0-9]{1,5})")
+_STATUSES = {-32601: 404} | dict.fromkeys((-32020, -32021, -32022), 400)  # of stateless errors
+
+
+def parse_address(text: str) -> tuple[str, int]:
+    found = _ADDRESS.fullmatch(text)
+    if not found or int(found[2]) > 65535:
+        raise InputError(f'--listen takes PORT or HOST:PORT, as in 8080, not "{text}".')
+    return found[1] or _LOOPBACK[0], int(found[2])
+
+
+class _Front:
+    def __init__(self, guard: Guard, connect: Callable[[], Upstream], hosts: Sequence[str]) -> None:
+        self._guard, self._connect = guard, connect
+        self._hosts = {host.lower() for host in (*_LOOPBACK, *hosts)}
+        self._sessions: dict[str, Channel] = {}
+        self._shared: Channel | None = None
+        self._starting = asyncio.Lock()
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        # A web page can reach loopback, and DNS rebinding can make it look like the same origin.
+        host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
+        if re.sub(r":\d+$", "", host) not in self._hosts:
+            return _refused(403, "This Host is not allowed. Name it with --allow-host.")
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            return _refused(403, "Requests from another origin are not allowed.")
+        try:
+            if request.method == "POST":
+                return await self._post(request)
+            if request.method not in ("GET", "DELETE") or SESSION not in request.headers:
+                return _refused(405, "Use POST.")
+            channel = await self._session(request)
+            if request.method == "GET":
+                return await _respond(request, channel, channel.listen(), {})
+            await self._end(request.headers[SESSION])
+            return web.Response()
+        except Malformed as refused:
+            return _json(refused.reply, 400)
+        except web.HTTPRequestEntityTooLarge:
+            return _json(Malformed(TOO_LARGE).reply, 413)
+        except ServerError as error:
+            note(str(error))
+            return _json(failure(None, INTERNAL_ERROR, str(error)), 502)
+
+    async def _post(self, request: web.Request) -> web.StreamResponse:
+        if request.content_type != "application/json":
+            return _refused(415, "Send application/json.")
+        message, headers = read_client(await request.read()), {}
+        claimed = request.headers.get(VERSION, HANDSHAKE_VERSIONS[0])
+        if message.method == "initialize" and message.is_request:
+            headers[SESSION], channel = await self._new_session()
+        elif message.stateless or claimed not in HANDSHAKE_VERSIONS:
+            if not message.is_request:  # it could only name a request by an id that we changed
+                return web.Response(status=202)
+            channel = await self._stateless(request, message)
+        elif SESSION in request.headers:
+            channel = await self._session(request)
+        else:
+            raise Malformed(f"has no {SESSION} header", id=message.id)
+        if message.is_request:
+            return await _respond(request, channel, channel.open(message), headers)
+        channel.relay.from_client(message)
+        return web.Response(status=202)
+
+    async def _stateless(self, request: web.Request, message: Message) -> Channel:
+        _check_headers(request, message, None)
+        async with self._starting:
+            if self._shared and self._shared.relay.over.is_set():
+                stopped, self._shared = self._shared, None
+                await asyncio.shield(stopped.close())
+            if self._shared is None:
+                self._shared = await self._started(SharedChannel)
+            channel = self._shared
+        if message.method == CALL:
+            schemas = (await channel.relay.catalog(message)).schemas
+            _check_headers(request, message, schemas.get(message.params["name"]))
+        return channel
+
+    async def _started(self, kind: type[Channel]) -> Channel:
+        channel = kind(self._guard, self._connect())
+        await channel.relay.start()
+        return channel
+
+    async def _new_session(self) -> tuple[str, Channel]:
+        async with self._starting:
+            if len(self._sessions) >= MAX_SESSIONS:  # clients often leave without a word
+                idle = [id for id, one in self._sessions.items() if not one.relay.busy]
+                if not idle:
+                    raise ServerError(f"All {MAX_SESSIONS} sessions are busy. Try again later.")
+                await self._end(min(idle, key=lambda id: self._sessions[id].used))
+            id = secrets.token_urlsafe(24)
+            self._sessions[id] = await self._started(Channel)
+            return id, self._sessions[id]
+
+    async def _session(self, request: web.Request) -> Channel:
+        id = request.headers[SESSION]
+        channel = self._sessions.get(id)
+        if channel is None or channel.relay.over.is_set():
+            await self._end(id)
+            raise web.HTTPNotFound(text="This session has ended. Initialize a new one.")
+        return channel
+
+    async def _end(self, id: str) -> None:
+        if channel := self._sessions.pop(id, None):
+            await asyncio.shield(channel.close())
+
+    async def close(self, _: web.Application) -> None:
+        channels = filter(None, (*self._sessions.values(), self._shared))
+        await asyncio.gather(*(channel.close() for channel in channels))
+
+
+def _check_headers(request: web.Request, message: Message, schema: Json | None) -> None:
+    for name, value in mirrored(message, schema).items():
+        if not agrees(request.headers.getall(name, []), value):
+            raise Malformed(f"disagrees with its {name} header", HEADER_MISMATCH, message.id)
+
+
+def _json(message: Message, status: int, headers: dict[str, str] | None = None) -> web.Response:
+    return web.Response(
+        body=message.data, status=status, content_type="application/json", headers=headers
+    )
+
+
+def _refused(status: int, text: str) -> web.Response:
+    return _json(failure(None, INVALID_REQUEST, text), status)
+
+
+def _status(channel: Channel, answer: Message) -> int:
+    code = mapping(answer.body.get("error")).get("code")
+    if isinstance(channel, SharedChannel) and type(code) is int:
+        return _STATUSES.get(code, 200)
+    return 200
+
+
+async def _respond(
+    request: web.Request, channel: Channel, stream: Stream, headers: dict[str, str]
+) -> web.StreamResponse:
+    """Plain JSON if the answer is the first thing to come, and otherwise a stream of events."""
+    response = web.StreamResponse(
+        headers=headers | {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
+    )
+    try:
+        with contextlib.suppress(ConnectionError):
+            if stream.request is None:
+                await response.prepare(request)
+            while message := await stream.messages.get():
+                if message.method is None and not response.prepared:
+                    return _json(message, _status(channel, message), headers)
+                await response.prepare(request)
+                await response.write(b"event: message\ndata: " + message.data + b"\n\n")
+                if message.method is None:
+                    break
+        return response
+    finally:
+        channel.hung_up(stream)
+
+
+async def serve_http(
+    guard: Guard, connect: Callable[[], Upstream], address: tuple[str, int], hosts: Sequence[str]
+) -> None:
+    host, port = address
+    front, stop = _Front(guard, connect, (host, *hosts)), asyncio.Event()
+    app = web.Application(client_max_size=MAX_MESSAGE)
+    app.router.add_route("*", "/mcp", front.handle)
+    app.on_shutdown.append(front.close)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=GRACE)
+    on_interrupt(stop.set)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host.strip("[]"), port).start()
+        except OSError as error:
+            raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+        note(f"listening on http://{host}:{runner.addresses[0][1]}/mcp")
+        if host not in _LOOPBACK:
+            note("it has no authentication: whoever can reach it acts as the principal.")
+        await stop.wait()
+    finally:
+        await runner.cleanup()

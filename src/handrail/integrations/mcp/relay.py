@@ -1,0 +1,216 @@
+"""One conversation between a client and a server, whatever carries it.
+
+No call reaches the server unless the gate started it. No answer reaches the client unless it is
+known which request it answers, so none can go round redaction.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from handrail.errors import HandrailError
+from handrail.integrations.mcp.calls import Call, Calls
+from handrail.integrations.mcp.catalog import Catalog, Guard
+from handrail.integrations.mcp.client import Client
+from handrail.integrations.mcp.messages import (
+    CALL,
+    CANCELLED,
+    INTERNAL_ERROR,
+    LIST,
+    RESERVED,
+    Id,
+    Json,
+    Malformed,
+    Message,
+    build,
+    failure,
+    mapping,
+    note,
+)
+from handrail.integrations.mcp.upstream import Upstream
+
+_ENVELOPE = [RESERVED + key for key in ("protocolVersion", "clientCapabilities", "clientInfo")]
+
+
+@dataclass
+class _Open:
+    request: Message
+    call: Call | None = None
+    sent: bool = False
+
+
+class Relay:
+    def __init__(self, guard: Guard, upstream: Upstream, reply: Callable[[Message], None]) -> None:
+        self.over = asyncio.Event()
+        self.why_over = ""
+        self._guard, self._upstream, self._reply = guard, upstream, reply
+        self._client = Client(upstream)
+        self._calls = Calls(guard)
+        # Ids are kept as text, since some servers take 7 and "7" for one.
+        self._open: dict[str, _Open] = {}
+        self._abandoned: set[str] = set()  # their answers may still come
+        self._catalog: Catalog | None = None
+        self._changes = 0
+        self._listing = asyncio.Lock()
+        self._background: set[asyncio.Task[Any]] = set()
+
+    async def start(self) -> None:
+        await self._upstream.start(self)
+
+    async def close(self) -> None:
+        await self._upstream.close()
+        self.ended("The proxy has stopped.")
+
+    @property
+    def busy(self) -> bool:
+        return any(one.request.method != "subscriptions/listen" for one in self._open.values())
+
+    def from_client(self, message: Message) -> None:
+        """`message` has passed `read_client`."""
+        key = str(message.id)
+        if not message.is_request:
+            self._upstream.send(message)
+            if message.method == CANCELLED:
+                self._abandon(str(message.params.get("requestId")), "The client cancelled it.")
+        elif key in self._open or key in self._abandoned:
+            raise Malformed("reuses the id of a request that the server has not answered")
+        elif self.over.is_set():
+            self._reply(failure(message.id, INTERNAL_ERROR, self.why_over))
+        else:
+            self._open[key] = entry = _Open(message)
+            if message.method != CALL:
+                entry.sent = True
+                self._upstream.send(message)
+            elif catalog := self._known(message):
+                self._call(entry, catalog)
+            else:  # in the background, since the server may need the client before it can list
+                self._spawn(self._call_once_listed(entry))
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+
+    def _known(self, request: Message) -> Catalog | None:
+        """A stateless server need not announce a new tool, so an unknown name is looked up."""
+        catalog = self._catalog
+        named = request.method == CALL
+        if catalog and named and (catalog.problem or request.params["name"] not in catalog.schemas):
+            return None
+        return catalog
+
+    async def catalog(self, request: Message) -> Catalog:
+        """The tools, listed in the same era as `request` unless they are known already."""
+        async with self._listing:
+            if catalog := self._known(request):
+                return catalog
+            changes, meta = self._changes, request.meta
+            try:
+                tools = await self._client.tools({k: meta[k] for k in _ENVELOPE if k in meta})
+                catalog = self._guard.catalog(tools)
+            except HandrailError as error:
+                return self._guard.unlisted(str(error))
+            if changes == self._changes:
+                self._catalog = catalog
+            return catalog
+
+    def _forget_tools(self) -> None:
+        self._catalog = None
+        self._changes += 1
+
+    async def _call_once_listed(self, entry: _Open) -> None:
+        catalog = await self.catalog(entry.request)
+        if self._open.get(str(entry.request.id)) is entry:  # it was not cancelled meanwhile
+            self._call(entry, catalog)
+
+    def _call(self, entry: _Open, catalog: Catalog) -> None:
+        key = str(entry.request.id)
+        try:
+            entry.call, message = self._calls.admit(entry.request, catalog)
+        except Exception as error:  # whatever went wrong, the call must not run or hang
+            note(f"a call could not be decided: {type(error).__name__}.")
+            self._abandon(key, "handrail could not decide it.")
+            return
+        if entry.call:
+            entry.sent = True
+            self._upstream.send(message, catalog.schemas.get(entry.call.tool))
+        else:
+            del self._open[key]
+            self._reply(message)
+
+    def from_server(self, message: Message) -> None:
+        key = str(message.id)
+        if message.method is not None:
+            if message.method == "notifications/tools/list_changed":
+                self._forget_tools()
+            elif message.method.startswith("notifications/tasks"):
+                message = self._calls.task_news(message, message)
+            self._reply(message)
+        elif (entry := self._open.get(key)) and entry.sent:
+            try:
+                answer = self._answer(entry, message)
+            except Exception as error:  # an answer that was not redacted is never passed on
+                note(f"an answer could not be checked: {type(error).__name__}.")
+                self._abandon(key, "handrail could not check the server's answer.")
+                return
+            del self._open[key]
+            self._reply(answer)
+        else:
+            self._abandoned.discard(key)
+            self._client.from_server(message)
+
+    def _answer(self, entry: _Open, answer: Message) -> Message:
+        request = entry.request
+        if entry.call:
+            return self._calls.answered(entry.call, answer)
+        if str(request.method).startswith("tasks/"):
+            return self._calls.task_news(request, answer)
+        result = mapping(answer.body.get("result"))
+        if request.method != LIST or type(result.get("tools")) is not list:
+            return answer
+        if request.params.get("cursor") is None:
+            # The client may now know newer schemas than we do. A misfit policy also shows early.
+            self._forget_tools()
+            self._spawn(self.catalog(request))
+        shown = [seen for tool in result["tools"] if (seen := self._shown(mapping(tool)))]
+        if shown == result["tools"]:
+            return answer
+        private = {"cacheScope": "private"} if "cacheScope" in result else {}
+        return build(answer.body | {"result": result | private | {"tools": shown}})
+
+    def _shown(self, tool: Json) -> Json | None:
+        name = str(tool.get("name"))
+        if not self._guard.shows(name):
+            return None
+        if self._guard.redactor(name):  # a client would reject a mask where a number should be
+            return {key: value for key, value in tool.items() if key != "outputSchema"}
+        return tool
+
+    def _abandon(self, key: str, why: str) -> None:
+        entry = self._open.pop(key, None)
+        if entry is None:
+            return
+        if entry.sent:
+            self._abandoned.add(key)
+        if entry.call:
+            entry.call.finish(why, None)
+            why += " The call may or may not have taken effect."
+        elif entry.request.method == CALL:
+            why += " The call did not run."
+        self._reply(failure(entry.request.id, INTERNAL_ERROR, why))
+
+    def lost(self, why: str, id: Id | None = None) -> None:
+        self._client.lost(why, id)
+        for key in list(self._open) if id is None else [str(id)]:
+            self._abandon(key, why)
+
+    def ended(self, why: str) -> None:
+        if not self.over.is_set():
+            self.why_over = why
+            self.over.set()
+            for task in self._background:
+                task.cancel()
+            self._client.ended(why)
+            self.lost(why)
+            self._calls.close()

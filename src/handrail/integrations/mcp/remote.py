@@ -1,0 +1,194 @@
+"""A server reached over streamable HTTP.
+
+Nothing is retried and no redirect is followed: a call is sent once, and credentials go only to
+the URL that was given. Neither the URL nor a header is ever quoted in an error.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from handrail.errors import InputError
+from handrail.integrations.mcp.headers import SESSION, VERSION, is_header_name, mirrored, written
+from handrail.integrations.mcp.messages import (
+    CANCELLED,
+    MAX_MESSAGE,
+    TOO_LARGE,
+    Json,
+    Lines,
+    Message,
+    ServerError,
+    build,
+    mapping,
+    note,
+    read_server,
+)
+from handrail.integrations.mcp.upstream import GRACE, Receiver
+
+_RECONNECT = 1.0  # seconds before the stream of notifications is opened again
+
+
+def parse_headers(text: str, source: str) -> dict[str, str]:
+    headers = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        name, colon, value = (part.strip() for part in line.partition(":"))
+        if colon and is_header_name(name) and value.isprintable():
+            headers[name] = value
+        elif line.strip():
+            raise InputError(f'Line {number} of {source} is not a header. Write "Name: value".')
+    return headers
+
+
+def check_url(url: str) -> None:
+    with contextlib.suppress(ValueError):
+        if URL(url).scheme in ("http", "https") and URL(url).host:
+            return
+    raise InputError("--url must be an http:// or https:// address.")
+
+
+class Remote:
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        self._url, self._headers = url, headers
+        self._handshake: dict[str, str] = {}  # the headers that it settled
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._stateless: dict[str, asyncio.Task[None]] = {}
+        self._barrier: asyncio.Task[None] | None = None
+
+    async def start(self, receiver: Receiver) -> None:
+        self._receiver = receiver
+        self._http = aiohttp.ClientSession(
+            headers={"Accept": "application/json, text/event-stream", **self._headers},
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
+            connector=aiohttp.TCPConnector(limit=0),
+        )
+
+    def send(self, message: Message, schema: Json | None = None) -> None:
+        cancelled = str(message.params.get("requestId"))
+        if message.method == CANCELLED and cancelled in self._stateless:
+            self._stateless[cancelled].cancel()  # closing its stream is how one is cancelled
+            return
+        task = self._spawn(self._post(message, schema, self._barrier))
+        if message.method in ("initialize", "notifications/initialized"):
+            self._barrier = task  # posts can overtake each other, and these must come first
+        elif message.is_request and message.stateless:
+            self._stateless[str(message.id)] = task
+            task.add_done_callback(lambda _: self._stateless.pop(str(message.id), None))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _post(
+        self, message: Message, schema: Json | None, after: asyncio.Task[None] | None
+    ) -> None:
+        if after and message.method:
+            await asyncio.wait([after])
+        try:
+            await self._exchange(message, schema)
+        except (aiohttp.ClientError, OSError, ValueError, ServerError) as error:
+            cause = error if isinstance(error, ServerError) else type(error).__name__
+            why = f"The MCP server gave no answer: {cause}."
+            if message.is_request:
+                self._receiver.lost(why, message.id)
+            else:
+                note(why)
+
+    async def _exchange(self, message: Message, schema: Json | None) -> None:
+        headers = self._handshake
+        if message.stateless:
+            values = mirrored(message, schema).items()
+            headers = {name: written(value) for name, value in values if value is not None}
+        async with self._http.post(
+            self._url,
+            data=message.data,
+            headers=headers | {"Content-Type": "application/json"},
+            allow_redirects=False,
+        ) as response:
+            if response.status == 404 and SESSION in headers:
+                self._receiver.ended("The MCP server has ended the session.")
+                return
+            async for heard in _messages(response):
+                if heard.method is not None:
+                    self._receiver.from_server(heard)
+                elif message.is_request:
+                    if message.method == "initialize":
+                        self._settle(response, heard)
+                    # Whatever id it bears, it answers the request that this stream belongs to.
+                    same = heard.id == message.id
+                    answer = heard if same else build(heard.body | {"id": message.id})
+                    self._receiver.from_server(answer)
+                    return
+            if message.is_request or response.status >= 300:
+                raise ServerError(f"HTTP {response.status}")
+        if message.method == "notifications/initialized":
+            self._spawn(self._listen())
+
+    def _settle(self, response: aiohttp.ClientResponse, answer: Message) -> None:
+        version = mapping(answer.body.get("result")).get("protocolVersion")
+        settled = {SESSION: response.headers.get(SESSION), VERSION: version}
+        self._handshake = {name: value for name, value in settled.items() if type(value) is str}
+
+    async def _listen(self) -> None:
+        while True:
+            with contextlib.suppress(aiohttp.ClientError, OSError, ServerError):
+                async with self._http.get(
+                    self._url, headers=self._handshake, allow_redirects=False
+                ) as response:
+                    if response.content_type != "text/event-stream":
+                        return  # a server need not offer one
+                    async for heard in _messages(response):
+                        self._receiver.from_server(heard)
+            await asyncio.sleep(_RECONNECT)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if SESSION in self._handshake:
+            with contextlib.suppress(aiohttp.ClientError, OSError):
+                async with asyncio.timeout(GRACE):
+                    await self._http.delete(
+                        self._url, headers=self._handshake, allow_redirects=False
+                    )
+        await self._http.close()
+
+
+class Events:
+    """The data of each server-sent event in a stream."""
+
+    def __init__(self) -> None:
+        self._lines = Lines()
+        self._data = bytearray()
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        events = []
+        for line in self._lines.feed(chunk):
+            if line is None or len(self._data) + len(line) > MAX_MESSAGE:
+                raise ServerError(f"its message {TOO_LARGE}")
+            if line.startswith(b"data:"):
+                self._data += line[5:].removeprefix(b" ").removesuffix(b"\r") + b"\n"
+            elif line in (b"", b"\r") and self._data:
+                events.append(bytes(self._data[:-1]))
+                self._data.clear()
+        return events
+
+
+async def _messages(response: aiohttp.ClientResponse) -> AsyncIterator[Message]:
+    streaming, events, body = response.content_type == "text/event-stream", Events(), bytearray()
+    async for chunk in response.content.iter_any():
+        if streaming:
+            for data in events.feed(chunk):
+                for message in read_server(data):
+                    yield message
+        elif len(body) + len(chunk) > MAX_MESSAGE:
+            raise ServerError(f"its message {TOO_LARGE}")
+        else:
+            body += chunk
+    for message in read_server(bytes(body)):
+        yield message
