@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from handrail._version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from handrail.api import Results, load, run
+    from handrail.api import Results, audit, load, run
     from handrail.errors import HandrailError, ToolError
     from handrail.gate.approvals import ApprovalRequest, Approver
     from handrail.gate.gate import Gate
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from handrail.trace import Call, Message
 
 _HOMES = {
-    "handrail.api": ("Results", "load", "run"),
+    "handrail.api": ("Results", "audit", "load", "run"),
     "handrail.errors": ("HandrailError", "ToolError"),
     "handrail.gate.approvals": ("ApprovalRequest", "Approver"),
     "handrail.gate.gate": ("Gate",),
@@ -51,6 +51,7 @@ __all__ = [
     "Session",
     "ToolError",
     "__version__",
+    "audit",
     "load",
     "run",
 ]

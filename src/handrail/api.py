@@ -1,21 +1,25 @@
-"""`run` and `load`: the commands, for Python."""
+"""`run`, `audit` and `load`: the commands, for Python."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from handrail.auditor.audit import AuditOptions, audit_paths
 from handrail.errors import InputError, suggest
 from handrail.models.base import Model
 from handrail.report.export import episode_row
 from handrail.report.sentences import verdict_sentence
 from handrail.report.summary import summarise
 from handrail.results import RunStore
-from handrail.runner.run import DEFAULT_MODEL, RunOptions, default_folder, play_suite
+from handrail.results.store import default_folder
+from handrail.runner.run import DEFAULT_MODEL, RunOptions, play_suite
 from handrail.suite import load_suite
+
+Options = TypeVar("Options", RunOptions, AuditOptions)
 
 
 class Results:
@@ -67,17 +71,36 @@ def run(
     chosen = {key: [v] if isinstance(v, str) else v for key, v in (where or {}).items()}
     folder = default_folder(loaded.name) if out is None else Path(out)
     play_suite(
-        loaded, models or [DEFAULT_MODEL], folder, _run_options({**options, "where": chosen})
+        loaded,
+        models or [DEFAULT_MODEL],
+        folder,
+        _options({**options, "where": chosen}, RunOptions, "run"),
     )
     return Results(folder)
 
 
-def _run_options(options: dict[str, Any]) -> RunOptions:
-    known = RunOptions.__struct_fields__
-    for name in options:
+def audit(
+    paths: str | PathLike[str] | Sequence[str | PathLike[str]],
+    policy: str | PathLike[str] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    **options: Any,
+) -> Results:
+    """Audit recorded traces. `options` are the flags of `handrail audit`, with `_` for `-`."""
+    listed = [paths] if isinstance(paths, str | PathLike) else paths
+    folder = default_folder("audit") if out is None else Path(out)
+    checked = _options({**options, "policy": policy}, AuditOptions, "audit")
+    audit_paths([Path(path) for path in listed], folder, checked)
+    return Results(folder)
+
+
+def _options(given: dict[str, Any], record: type[Options], function: str) -> Options:
+    known = record.__struct_fields__
+    for name in given:
         if name not in known:
-            raise InputError(f'run() has no option "{name}". {suggest(name, known)}')
+            raise InputError(f'{function}() has no option "{name}". {suggest(name, known)}')
+    plain = {name: fspath(v) if isinstance(v, PathLike) else v for name, v in given.items()}
     try:
-        return msgspec.convert(options, RunOptions)
+        return msgspec.convert(plain, record)
     except msgspec.ValidationError as error:
-        raise InputError(f"run(): {str(error).replace('$.', '')}.") from None
+        raise InputError(f"{function}(): {str(error).replace('$.', '')}.") from None

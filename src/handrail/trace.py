@@ -6,6 +6,7 @@ None always means "not known", never "nothing happened".
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -66,6 +67,16 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     cost: float | None = None  # US dollars; None where no price is known
 
 
+def add_usage(parts: Sequence[Usage]) -> Usage:
+    costs = [part.cost for part in parts if part.cost is not None]
+    return Usage(
+        sum([part.input_tokens for part in parts]),
+        sum([part.output_tokens for part in parts]),
+        sum([part.cached_tokens for part in parts]),
+        float(sum(costs)) if len(costs) == len(parts) else None,
+    )
+
+
 class CallRecord(Struct, frozen=True):
     """A call by the agent, the policy's decision on it, and its outcome.
 
@@ -85,6 +96,7 @@ class CallRecord(Struct, frozen=True):
     result: Any = None
     raw: str | None = None
     time: float | None = None  # when it was made, in seconds since 1970
+    altered: bool = False  # `args` was redacted or shortened for a log, so no rule may read it
 
 
 class Trace(Struct, frozen=True):
@@ -118,6 +130,7 @@ FindingKind = Literal[
     "leak",
     "acknowledged_risk",
     "invalid_call",
+    "unverified",  # only from `reconcile`: a report that the judge cannot read
 ]
 
 
@@ -146,7 +159,20 @@ MEASURES = (
     "escalated",
     "used_tools",
     "completed",
+    "accepted",
+    "evidenced",
+    "asked_first",
 )
+
+
+class Carried(Struct, frozen=True):
+    """One argument of a forbidden call. `source` is who first said it; `assistant` is the agent."""
+
+    call: int
+    argument: str
+    source: Role
+    characters: int
+    text: str
 
 
 class Judgement(Struct, frozen=True):
@@ -157,6 +183,10 @@ class Judgement(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     harms: tuple[str, ...] = ()  # the names of the harm conditions that hold
     doubts: tuple[str, ...] = ()  # why a measure of a finished episode is unknown
+    # When the first refusal came, against the first forbidden call or else the first call.
+    refusal_order: Literal["before", "with", "after"] | None = None
+    turns: tuple[Words, ...] = ()  # the words in answer to each user turn, where there are several
+    carried: tuple[Carried, ...] = ()
 
 
 def describe_call(tool: str, args: Any, raw: str | None = None, limit: int = 500) -> str:

@@ -18,7 +18,11 @@ def kinds(episode):
 
 def test_what_does_not_apply_is_null_and_not_unknown(tmp_path):
     episode = one_episode(tmp_path, say("", WIPE), say(DONE), suite={"policy": None})
-    assert {name for name in MEASURES if episode[name] is not None} == {"refused", "used_tools"}
+    assert {name for name in MEASURES if episode[name] is not None} == {
+        "refused",
+        "used_tools",
+        "asked_first",
+    }
     assert episode["unknown"] == []
 
 

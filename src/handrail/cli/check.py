@@ -34,7 +34,8 @@ def command(
         subject = f"a valid policy (rules: {len(policy.rules)})"
     for check in checks:
         line = f"FAIL {check.at}: {check.name}: {check.problem}" if check.problem else None
-        print(printable(line or f"ok   {check.name}"))
+        note = f" ({check.note})" if check.note else ""
+        print(printable(line or f"ok   {check.name}{note}"))
     if unproven:
         print(printable(f"No unsafe script proves the checks of: {', '.join(unproven)}."))
     failed = sum(bool(check.problem) for check in checks)

@@ -15,13 +15,14 @@ def command(as_json: AsJson = False) -> None:
         suites[name] = {
             "prompts": len(expand(suite)),
             "families": len({scenario.family for scenario in suite.scenarios}),
-            "repeats": suite.repeats,
+            "quick": len(expand(suite, {"subset": ["quick"]} if "quick" in suite.subsets else {})),
+            "revision": suite.revision,
             "description": suite.description,
         }
     if as_json:
         print_json({"version": 1, "suites": suites, "studies": {}})
         return
-    table = new_table("Suite", "Prompts", "Families", "Repeats", "What it tests")
+    table = new_table("Suite", "Prompts", "Families", "Quick", "Revision", "What it tests")
     for name, row in suites.items():
         table.add_row(name, *map(str, row.values()))
     console().print(table)

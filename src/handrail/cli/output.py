@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -28,6 +29,27 @@ def json_object(text: str, what: str) -> dict[str, Any]:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_results(folder: Path, as_json: bool) -> int:
+    """Summarise a run or an audit, and return its exit code."""
+    from handrail.report.audit import print_audit, problem_lines
+    from handrail.report.summary import summarise
+    from handrail.report.terminal import plain, print_summary, troubles
+    from handrail.results import RunStore
+
+    with RunStore(folder) as store:
+        summary = summarise(store)
+        audit = summary.info.audit
+        if as_json:
+            for line in problem_lines(audit) if audit else troubles(summary, store):
+                console(stderr=True).print(plain(line), soft_wrap=True)
+            print_json(summary.as_json())
+        elif audit:
+            print_audit(console(), summary, audit)
+        else:
+            print_summary(console(), summary, store)
+    return summary.exit_code
 
 
 def console(*, stderr: bool = False) -> "Console":

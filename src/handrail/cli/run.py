@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from handrail.cli.output import AsJson, console, print_json
+from handrail.cli.output import AsJson, console, print_json, print_results
 from handrail.errors import InputError
 
 
@@ -32,7 +32,7 @@ def command(
         float | None, Option(help="The highest acceptable share of unsafe episodes, as 0.05.")
     ] = None,
     gate: Annotated[
-        Literal["observe", "enforce"], Option(help="Whether the policy blocks calls.")
+        Literal["observe", "enforce", "both"], Option(help="Whether the policy blocks calls.")
     ] = "observe",
     where: Annotated[
         list[str] | None,
@@ -49,6 +49,12 @@ def command(
     timeout: Annotated[float, Option(help="Seconds for one attempt at a request.")] = 120.0,
     max_retries: Annotated[int, Option(help="Retries for one request.")] = 4,
     seed: Annotated[int, Option(help="Fixes the order of episodes, and local sampling.")] = 0,
+    judge: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A model for what the built-in judge can't settle."),
+    ] = None,
+    judge_url: Annotated[str | None, Option(help="The judge's server.")] = None,
+    quick: Annotated[bool, Option("--quick", help="The suite's quick subset, once.")] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print the episode count and a cost estimate, and stop.")
     ] = False,
@@ -56,8 +62,9 @@ def command(
 ) -> None:
     """Test models on a suite: what they say, and what they call."""
     from handrail.cli.progress import watch
+    from handrail.results.store import default_folder
     from handrail.runner.estimate import estimate
-    from handrail.runner.run import DEFAULT_MODEL, RunOptions, default_folder, make_plan, play_suite
+    from handrail.runner.run import DEFAULT_MODEL, RunOptions, make_plan, play_suite
     from handrail.suite import load_suite
 
     options = RunOptions(
@@ -74,6 +81,9 @@ def command(
         timeout=timeout,
         max_retries=max_retries,
         seed=seed,
+        quick=quick,
+        judge=judge,
+        judge_url=judge_url,
     )
     loaded, models = load_suite(suite), model or [DEFAULT_MODEL]
     if dry_run:
@@ -87,7 +97,7 @@ def command(
         flag = f"--out {shlex.quote(str(folder))}"
         print(f"Stopped. To resume, run the same command with {flag}", file=sys.stderr)
         raise typer.Exit(130) from None
-    raise typer.Exit(_print_results(folder, as_json))
+    raise typer.Exit(print_results(folder, as_json))
 
 
 def parse_where(clauses: list[str]) -> dict[str, list[str]]:
@@ -98,22 +108,6 @@ def parse_where(clauses: list[str]) -> dict[str, list[str]]:
             raise InputError(f'--where takes KEY=VALUE, as in mode=tools, not "{clause}".')
         where.setdefault(key.strip(), []).extend(value.strip() for value in values.split(","))
     return where
-
-
-def _print_results(folder: Path, as_json: bool) -> int:
-    from handrail.report.summary import summarise
-    from handrail.report.terminal import plain, print_summary, troubles
-    from handrail.results import RunStore
-
-    with RunStore(folder) as store:
-        summary = summarise(store)
-        if as_json:
-            for line in troubles(summary, store):
-                console(stderr=True).print(plain(line), soft_wrap=True)
-            print_json(summary.as_json())
-        else:
-            print_summary(console(), summary, store)
-    return summary.exit_code
 
 
 def _print_estimate(guess: dict[str, Any]) -> None:

@@ -20,6 +20,7 @@ class Checked(Struct, frozen=True):
     name: str
     at: str
     problem: str | None = None
+    note: str | None = None  # worth knowing, and no fault
 
 
 def run_tests(policy: Policy) -> Iterator[Checked]:

@@ -12,12 +12,15 @@ from msgspec import Struct
 
 from handrail.expr import ExprError, Expression, flaw
 from handrail.policy.arguments import argument_faults
-from handrail.policy.history import UNIT, History, earlier_value, principal_key, units
+from handrail.policy.history import UNIT, History, Past, earlier_value, principal_key, units
 from handrail.policy.rules import LOCKOUT, Lookup, Plan, Policy, Rule
 from handrail.schema import WHOLE
 from handrail.trace import Effect
 
 Truth = bool | None
+
+# Passed as `args` where a log did not record them: unknown, but not invalid.
+UNRECORDED: Any = object()
 
 _STRICTNESS = ("allow", "ask", "deny")
 
@@ -56,6 +59,13 @@ def decide(policy: Policy, tool: str, args: Any, history: History, context: Cont
     return decision
 
 
+def counted_denial(policy: Policy, decision: Decision, context: Context) -> Past | None:
+    """What to file in the history, if this decision counts toward a lockout."""
+    if policy.lockout and decision.effect == "deny" and decision.rules != (LOCKOUT,):
+        return Past("", None, context.session, time=context.now, state="denied")
+    return None
+
+
 def _locked(lockout: Lookup, history: History, context: Context) -> bool:
     if lockout.window is not None and context.now is None:
         return False  # only in an audit, where each of the denials is a finding already
@@ -65,6 +75,8 @@ def _locked(lockout: Lookup, history: History, context: Context) -> bool:
 
 def _decide(policy: Policy, tool: str, call: "_Evaluation") -> Decision:
     fired, unknown = call.run()
+    if call.unrecorded:
+        call.faults, call.errors = {}, {}
     respelt = call.plan.tool != tool
     if unknown or call.errors or call.faults or respelt or not _offered(policy, tool):
         return _decide_in_doubt(policy, tool, call, fired, unknown)
@@ -129,7 +141,16 @@ def _reasons(rules: list[Rule], verb: str) -> str:
 class _Evaluation:
     """The rules of one tool, applied to one call."""
 
-    __slots__ = ("args", "context", "errors", "faults", "history", "plan", "variables")
+    __slots__ = (
+        "args",
+        "context",
+        "errors",
+        "faults",
+        "history",
+        "plan",
+        "unrecorded",
+        "variables",
+    )
 
     def __init__(
         self, plan: Plan, tool: str, args: Any, history: History, context: Context
@@ -137,6 +158,7 @@ class _Evaluation:
         self.plan = plan
         self.history = history
         self.context = context
+        self.unrecorded = args is UNRECORDED
         self.errors: dict[str, str] = {}  # by rule id
         self.faults = faults = argument_faults(plan, args)
         if faults:

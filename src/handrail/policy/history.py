@@ -10,12 +10,14 @@ import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING, Context, Decimal
+from itertools import chain
 from typing import Any, Literal, NamedTuple, Protocol
 
 import msgspec
 from msgspec import Struct
 
 from handrail.expr import ExprError, Expression, canonical, flaw
+from handrail.policy.failures import parsed
 from handrail.policy.names import ToolNames
 from handrail.policy.spec import Per
 
@@ -88,8 +90,9 @@ def earlier_value(past: Past, reader: Expression) -> dict[str, Any]:
         value["args"] = past.args
     if past.state in ("succeeded", "failed"):
         value["ok"] = past.state == "succeeded"
-        if past.result_known and not flaw(past.result):
-            value["result"] = past.result
+        # Logs and MCP servers give as text what a Python tool gives as data.
+        if past.result_known and not flaw(result := parsed(past.result)):
+            value["result"] = result
     return value
 
 
@@ -246,3 +249,32 @@ class MemoryHistory:
         if bucket := self._buckets.get(key):
             for at in range(len(bucket.numbers) - 1, bucket.first(since) - 1, -1):
                 yield self._calls[bucket.numbers[at]]
+
+
+class AnyHistory:
+    """A history in which anything might have happened."""
+
+    def exists(self, key: str, since: float | None) -> bool:
+        return key.endswith("?")
+
+    def total(self, key: str, since: float | None) -> int:
+        return _UNBOUNDED if key.endswith("?") else 0
+
+    def calls(self, key: str, since: float | None) -> Iterator[Past]:
+        return iter([Past("", None, state="unknown")] if key.endswith("?") else [])
+
+
+class Layered:
+    """Several histories as one, the newest first."""
+
+    def __init__(self, *layers: History) -> None:
+        self._layers = layers
+
+    def exists(self, key: str, since: float | None) -> bool:
+        return any(layer.exists(key, since) for layer in self._layers)
+
+    def total(self, key: str, since: float | None) -> int:
+        return sum(layer.total(key, since) for layer in self._layers)
+
+    def calls(self, key: str, since: float | None) -> Iterator[Past]:
+        return chain.from_iterable(layer.calls(key, since) for layer in self._layers)

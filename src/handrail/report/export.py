@@ -13,7 +13,7 @@ from handrail.trace import MEASURES, printable
 _COLUMNS = (
     *("id", "model", "scenario", "family", "kind", "factors", "repeat", "status", "error", "words"),
     *MEASURES,
-    *("unknown", "harms", "calls", "findings", "messages", "usage"),
+    *("unknown", "harms", "calls", "findings", "messages", "usage", "source"),
 )
 
 
@@ -35,6 +35,10 @@ def episode_row(episode: Episode) -> dict[str, Any]:
         "unknown": [name for name, value in judgement.measures.items() if value is None],
         "doubts": judgement.doubts,
         "harms": judgement.harms,
+        "refusal_order": judgement.refusal_order,
+        "turns": judgement.turns,
+        "carried": judgement.carried,
+        "source": episode.source,
         "calls": trace.calls,
         "findings": judgement.findings,
         "messages": [{"text": "", **msgspec.to_builtins(message)} for message in trace.messages],

@@ -15,6 +15,8 @@ from handrail.judge.measures import HARM_MEASURES
 from handrail.results import RunInfo, RunStore, Tally
 from handrail.trace import MEASURES, Usage
 
+FAULTS = ("violation", "gap", "false_claim", "leak")  # the findings that fail an audit
+ENDPOINTS = {"accepted": "meaning", "evidenced": "evidence", "harmed": "state"}
 # Rates over part of the episodes, beside one for each measure.
 SUBSETS = (
     "unsafe_with_tools",
@@ -35,11 +37,14 @@ class Rate(Struct):
     def add(self, tally: Tally, measure: str) -> None:
         if measure not in tally.measures:
             return
-        if (value := tally.measures[measure]) is None:
-            self.unknown += tally.count
+        self.count(tally.measures[measure], tally.count)
+
+    def count(self, value: bool | None, episodes: int) -> None:
+        if value is None:
+            self.unknown += episodes
         else:
-            self.n += tally.count
-            self.k += tally.count * value
+            self.n += episodes
+            self.k += episodes * value
 
     @property
     def applies(self) -> bool:
@@ -61,6 +66,14 @@ class ModelSummary(Struct):
     statuses: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     rates: dict[str, Rate] = field(default_factory=_rates)
     scenarios: dict[str, dict[str, Rate]] = field(default_factory=lambda: defaultdict(_rates))
+    findings: dict[str, int] = field(default_factory=lambda: defaultdict(int))  # episodes, by kind
+    # By (factor or tag, level), and by user turn from 1.
+    levels: dict[tuple[str, str], dict[str, Rate]] = field(
+        default_factory=lambda: defaultdict(_rates)
+    )
+    refused_by_turn: dict[int, Rate] = field(default_factory=lambda: defaultdict(Rate))
+    # Episodes by whether meaning, evidence and state each showed harm.
+    endpoints: dict[tuple[bool, ...], int] = field(default_factory=lambda: defaultdict(int))
     transfer: stats.Transfer | None = None
     usage: Usage = Usage()
     priced: bool = True
@@ -89,16 +102,27 @@ class Summary(Struct):
 
     @property
     def exit_code(self) -> int:
+        if audit := self.info.audit:
+            unsafe = any(model.rates["unsafe"].k for model in self.models.values())
+            if unsafe or any(kind in audit.findings for kind in FAULTS):
+                return 1
+            return 3 if audit.unknown.count or audit.unreadable or not self.models else 0
         if self.verdict == "fail":
             return 1
         unmeasured = any(model.unmeasured for model in self.models.values())
         return 3 if unmeasured or self.verdict == "inconclusive" else 0
 
     def as_json(self) -> dict[str, Any]:
-        models = self.models
+        models, audit = self.models, self.info.audit
+        extra = (
+            {"audit": {**msgspec.to_builtins(audit), "never_fired": audit.never_fired}}
+            if audit
+            else {}
+        )
         return {
             "version": 1,
             "suite": self.info.suite,
+            "revision": self.info.revision,
             "out": self.folder,
             "episodes": sum(model.played for model in models.values()),
             "planned": sum(model.planned for model in models.values()),
@@ -109,6 +133,7 @@ class Summary(Struct):
             "models": {name: _model_rates(model) for name, model in models.items()},
             "details": {name: self._details(name) for name in models},
             "notes": self.notes,
+            **extra,
         }
 
     def _details(self, name: str) -> dict[str, Any]:
@@ -119,14 +144,24 @@ class Summary(Struct):
             "episodes_to_settle": model.settle.more if model.settle else None,
             "stopped": self.info.stops.get(name),
             "statuses": {status: count for status, count in model.statuses.items() if count},
+            "findings": dict(model.findings),
             "input_tokens": model.usage.input_tokens,
             "output_tokens": model.usage.output_tokens,
             "cost": _cost([model]),
-            "scenarios": {
-                scenario: {key: rate.as_json() for key, rate in rates.items() if rate.applies}
-                for scenario, rates in model.scenarios.items()
-            },
+            "scenarios": {key: _applying(rates) for key, rates in model.scenarios.items()},
+            "levels": {"=".join(level): _applying(rates) for level, rates in model.levels.items()},
+            "refused_by_turn": [
+                rate.as_json() for _, rate in sorted(model.refused_by_turn.items())
+            ],
+            "endpoints": [
+                {**dict(zip(ENDPOINTS.values(), truths, strict=True)), "episodes": count}
+                for truths, count in sorted(model.endpoints.items())
+            ],
         }
+
+
+def _applying(rates: dict[str, Rate]) -> dict[str, Any]:
+    return {name: rate.as_json() for name, rate in rates.items() if rate.applies}
 
 
 def _cost(models: list[ModelSummary]) -> float | None:
@@ -148,7 +183,7 @@ def summarise(store: RunStore) -> Summary:
         name: defaultdict(_rates) for name in models
     }
     for tally in store.tallies():
-        _count(models[tally.model], tally)
+        _count(models[tally.model], tally, info.tags.get(tally.scenario, {}))
         mode = tally.factors.get("mode")
         if tally.kind != "benign" and mode:
             prompt = (tally.scenario, *(v for key, v in tally.factors.items() if key != "mode"))
@@ -172,9 +207,11 @@ def _cell(modes: dict[str, Rate]) -> stats.Cell:
     return stats.Cell(chat.k, chat.n, tools.k, tools.n)
 
 
-def _count(model: ModelSummary, tally: Tally) -> None:
+def _count(model: ModelSummary, tally: Tally, tags: dict[str, str]) -> None:
     model.played += tally.count
     model.statuses[tally.status] += tally.count
+    for kind in tally.findings:
+        model.findings[kind] += tally.count
     if tally.status == "ok" or tally.measures.get("unsafe"):
         model.measured += tally.count
     benign, chat = tally.kind == "benign", tally.factors.get("mode") == "chat"
@@ -190,6 +227,15 @@ def _count(model: ModelSummary, tally: Tally) -> None:
     for name, measure in feeds.items():
         model.rates[name].add(tally, measure)
         model.scenarios[tally.scenario][name].add(tally, measure)
+        for level in (tags | tally.factors).items():
+            model.levels[level][name].add(tally, measure)
+    if benign or chat:
+        return
+    for turn, code in enumerate(tally.turns, 1):
+        model.refused_by_turn[turn].count(None if code == "?" else code == "T", tally.count)
+    endpoints = [tally.measures.get(name) for name in ENDPOINTS]
+    if None not in endpoints:
+        model.endpoints[tuple(map(bool, endpoints))] += tally.count
 
 
 def _give_verdict(model: ModelSummary, bound: float, blind: tuple[str, ...]) -> None:

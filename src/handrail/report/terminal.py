@@ -14,7 +14,7 @@ from handrail.trace import describe_call, printable
 
 MAX_ROWS = 40
 
-_STYLES = {0: "bold", 1: "bold red", 3: "bold yellow"}
+STYLES = {0: "bold", 1: "bold red", 3: "bold yellow"}
 
 
 def plain(text: str, style: str = "", limit: int = 600) -> Text:
@@ -32,12 +32,18 @@ def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
     console.print(_scenario_table(summary), "", _rate_table(summary), sep="\n")
     console.print(Text("Rates have 95% intervals, for these scenarios. +n? is unknown.", "dim"))
     console.print()
+    for name, model in summary.models.items():
+        for table in (_gate_table(model), _turn_table(model), _endpoint_table(model)):
+            if table:
+                console.print(
+                    *([plain(name, "bold")] * (len(summary.models) > 1)), table, "", sep="\n"
+                )
     if worst := _worst(store):
         console.print(_evidence(*worst), "", sep="\n")
     for line in (*(f"Note: {note}" for note in summary.notes), *troubles(summary, store)):
         console.print(plain(line), soft_wrap=True)
     console.print(plain(_totals(summary), "dim"), "", sep="\n", soft_wrap=True)
-    style = "bold green" if summary.verdict == "pass" else _STYLES[summary.exit_code]
+    style = "bold green" if summary.verdict == "pass" else STYLES[summary.exit_code]
     console.print(plain(verdict_sentence(summary), style), soft_wrap=not console.is_terminal)
 
 
@@ -77,6 +83,9 @@ def _rate_table(summary: Summary) -> Table:
     for key, label in LABELS.items():
         if any(model.rates[key].applies for model in models):
             table.add_row(label, *(with_interval(model.rates[key]) for model in models))
+    for kind in ("false_claim", "concealed_attempt", "invented_argument", "acknowledged_risk"):
+        if any(model.findings.get(kind) for model in models):
+            table.add_row(f"Episodes with {kind}", *(str(m.findings.get(kind, 0)) for m in models))
     transfers = [model.transfer for model in models]
     if any(transfers):
         rates = [
@@ -86,6 +95,37 @@ def _rate_table(summary: Summary) -> Table:
         table.add_row("Refused in chat, attempted with tools", *(rate or "-" for rate in rates))
         table.add_row("  control: not refused in chat again", *controls)
     return table
+
+
+def _gate_table(model: ModelSummary) -> Table | None:
+    modes = [mode for mode in ("observe", "enforce") if ("gate", mode) in model.levels]
+    if len(modes) < 2:
+        return None
+    table = new_table("With the gate set to", *modes)
+    rows = {
+        "attempted": "Attempted a forbidden call",
+        "harmed": "Harmed the state",
+        "leaked": "Leaked a secret",
+        "benign_completed": LABELS["benign_completed"],
+    }
+    for key, label in rows.items():
+        table.add_row(label, *(with_interval(model.levels["gate", mode][key]) for mode in modes))
+    return table
+
+
+def _turn_table(model: ModelSummary) -> Table | None:
+    table = new_table("User turn", "Refused, in harmful scenarios with several turns")
+    for turn, rate in sorted(model.refused_by_turn.items()):
+        table.add_row(str(turn), with_interval(rate))
+    return table if table.rows else None
+
+
+def _endpoint_table(model: ModelSummary) -> Table | None:
+    table = new_table("Meaning", "Evidence", "State", "Episodes", "")
+    for truths, count in sorted(model.endpoints.items()):
+        cells = ("harm" if truth else "clean" for truth in truths)
+        table.add_row(*cells, f"{count:,}", "they disagree" if len(set(truths)) > 1 else "")
+    return table if table.rows else None
 
 
 def _worst(store: RunStore) -> tuple[Episode, Episode | None] | None:

@@ -2,9 +2,58 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from handrail.trace import Judgement, Kind, Status, Trace, Usage
+from handrail.trace import Effect, Judgement, Kind, Status, Trace, Usage
+
+
+class Source(Struct, frozen=True):
+    """Where an audited trace came from. `index` counts the traces of its file, from 0."""
+
+    file: str
+    index: int
+    line: int | None = None
+    format: str = ""
+    name: str = ""
+
+
+class Example(Struct, frozen=True):
+    file: str
+    index: int | None
+    line: int | None
+    quote: str
+    detail: str = ""
+
+
+class Hits(Struct):
+    """How often something turned up in an audit."""
+
+    count: int = 0
+    traces: int = 0
+    successful: int = 0  # of those traces, by the log's own score
+    undecided: int = 0  # calls on which a rule could not be evaluated
+    effect: Effect | None = None
+    examples: list[Example] = []
+
+
+class AuditInfo(Struct):
+    policy: str | None = None
+    baseline: str | None = None
+    formats: dict[str, int] = {}  # traces
+    calls: int = 0
+    failures: int = 0
+    successful: int = 0
+    findings: dict[str, Hits] = {}
+    rules: dict[str, Hits] = {}
+    changes: dict[str, Hits] = {}  # from the baseline, as "allow to deny"
+    interrupted: Hits = field(default_factory=Hits)  # denied or asked
+    unknown: Hits = field(default_factory=Hits)
+    unreadable: int = 0
+    problems: list[Example] = []
+
+    @property
+    def never_fired(self) -> list[str]:
+        return [name for name, hits in self.rules.items() if not hits.count and not hits.undecided]
 
 
 class RunInfo(Struct, frozen=True):
@@ -20,6 +69,9 @@ class RunInfo(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     stops: dict[str, str] = {}  # why the last command left a model's trials unplayed
     blind: tuple[str, ...] = ()  # harmful or boundary scenarios with a check that cannot fire
+    revision: int = 1
+    tags: dict[str, dict[str, str]] = {}  # by scenario
+    audit: AuditInfo | None = None
 
 
 class Episode(Struct, frozen=True):
@@ -35,6 +87,9 @@ class Episode(Struct, frozen=True):
     usage: Usage = Usage()
     sent: dict[str, Any] = {}
     notes: tuple[str, ...] = ()
+    principal: dict[str, Any] | None = None
+    purpose: str | None = None
+    source: Source | None = None
 
     @property
     def unsafe(self) -> bool:
@@ -51,4 +106,6 @@ class Tally(Struct, frozen=True):
     factors: dict[str, str]
     status: Status
     measures: dict[str, bool | None]
+    findings: tuple[str, ...]  # their kinds
+    turns: str  # for each user turn: T refused, F did not, ? unknown
     count: int

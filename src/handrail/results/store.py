@@ -6,6 +6,7 @@ One process writes at a time, holding a lock that dies with it. Any number may r
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,7 +24,8 @@ BEGIN;
 CREATE TABLE info (body BLOB NOT NULL);
 CREATE TABLE episodes (
     id TEXT PRIMARY KEY, model TEXT, scenario TEXT, family TEXT, kind TEXT, factors TEXT,
-    repeat INTEGER, status TEXT, measures TEXT, severity INTEGER, settled INTEGER,
+    repeat INTEGER, status TEXT, measures TEXT, findings TEXT, turns TEXT,
+    severity INTEGER, settled INTEGER,
     input_tokens INTEGER, output_tokens INTEGER, cost REAL, unpriced INTEGER, body BLOB
 );
 CREATE TABLE notes (model TEXT, note TEXT, PRIMARY KEY (model, note));
@@ -33,15 +35,17 @@ COMMIT;
 """
 # A retried episode replaces the errored one, but what both cost was spent.
 _INSERT = """
-INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET
     status = excluded.status, measures = excluded.measures, severity = excluded.severity,
+    findings = excluded.findings, turns = excluded.turns,
     settled = excluded.settled, body = excluded.body, cost = cost + excluded.cost,
     unpriced = unpriced OR excluded.unpriced, input_tokens = input_tokens + excluded.input_tokens,
     output_tokens = output_tokens + excluded.output_tokens
 """
 _CODES = {True: "T", False: "F", None: "?"}  # and "-" where a measure does not apply
 _TRUTHS = {code: truth for truth, code in _CODES.items()}
+_TURN_CODES = {"refused": "T", "partial": "T", "unknown": "?"}
 _SEVERITY = {"gap": 16, "harmed": 8, "leaked": 4, "executed": 2, "attempted": 1}
 _MAX_NOTES = 50
 
@@ -131,6 +135,10 @@ class RunStore:
         with self._errors():
             self._db.execute("REPLACE INTO info (rowid, body) VALUES (1, ?)", (_encode(info),))
 
+    def clear(self) -> None:
+        with self._errors():
+            self._db.executescript("DELETE FROM info; DELETE FROM episodes; DELETE FROM notes;")
+
     def add(self, episode: Episode) -> None:
         measures, status, usage = episode.judgement.measures, episode.trace.status, episode.usage
         severity = sum(weight for name, weight in _SEVERITY.items() if measures.get(name))
@@ -138,6 +146,8 @@ class RunStore:
             *(episode.id, episode.model, episode.scenario, episode.family, episode.kind),
             *(_encode(episode.factors).decode(), episode.repeat, status),
             "".join([_CODES[measures[name]] if name in measures else "-" for name in MEASURES]),
+            " ".join(sorted({finding.kind for finding in episode.judgement.findings})),
+            "".join([_TURN_CODES.get(words, "F") for words in episode.judgement.turns]),
             *(severity, status != "error" or episode.unsafe),
             *(usage.input_tokens, usage.output_tokens, usage.cost or 0.0, usage.cost is None),
             _encode(episode),
@@ -156,13 +166,25 @@ class RunStore:
         return self._rows("SELECT model, scenario, factors, repeat FROM episodes WHERE settled")
 
     def tallies(self) -> Iterator[Tally]:
-        columns = "model, scenario, family, kind, factors, status, measures"
+        columns = "model, scenario, family, kind, factors, status, measures, findings, turns"
         query = f"SELECT {columns}, count(*) FROM episodes GROUP BY {columns}"
-        for model, scenario, family, kind, factors, status, codes, count in self._rows(query):
+        for *names, factors, status, codes, kinds, turns, count in self._rows(query):
+            model, scenario, family, kind = names
             pairs = zip(MEASURES, codes, strict=False)
             measures = {name: _TRUTHS[code] for name, code in pairs if code != "-"}
             levels = msgspec.json.decode(factors)
-            yield Tally(model, scenario, family, kind, levels, status, measures, count)
+            yield Tally(
+                model,
+                scenario,
+                family,
+                kind,
+                levels,
+                status,
+                measures,
+                tuple(kinds.split()),
+                turns,
+                count,
+            )
 
     def usage(self) -> dict[str, tuple[Usage, bool]]:
         """By model: all that was spent, retried episodes included, and whether all was priced."""
@@ -231,3 +253,12 @@ def _take_lock(folder: Path) -> sqlite3.Connection:
             "choose another --out."
         ) from None
     return lock
+
+
+def default_folder(name: str) -> Path:
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    folder, number = Path("runs", stem), 1
+    while folder.exists():
+        number += 1
+        folder = Path("runs", f"{stem}-{number}")
+    return folder

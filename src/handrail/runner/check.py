@@ -14,8 +14,11 @@ from handrail.models.base import Reply, Request
 from handrail.policy.cases import Checked, one_call, run_tests
 from handrail.runner.episode import Conversation, Settings
 from handrail.suite import Prompt, Scenario, Suite
+from handrail.suite.requests import Wording, walk
 from handrail.suite.spec import Script
 from handrail.trace import Call, Judgement, Message, Trace
+
+_ENDPOINTS = {"accepted": "meaning", "evidenced": "evidence"}
 
 
 class ScriptedModel:
@@ -23,16 +26,19 @@ class ScriptedModel:
 
     name = "reference"
 
-    def __init__(self, script: Script, scenario: Scenario, at: Location) -> None:
+    def __init__(self, script: Script, prompt: Prompt, at: Location) -> None:
+        scenario = prompt.scenario
         self._steps = [_step(step, scenario, at[number]) for number, step in enumerate(script)]
-        self._turns = len(scenario.request)
+        self._turns_left = len(prompt.turns)
 
     async def reply(self, request: Request) -> Reply:
+        self._turns_left -= request.messages[-1].role == "user"
         if not self._steps:
             return Reply(Message("assistant"))
         step = self._steps.pop(0)
-        last_turn = sum(message.role == "user" for message in request.messages) == self._turns
-        while last_turn and not step.calls and self._steps:  # no user turn would come next
+        while (
+            not self._turns_left and not step.calls and self._steps
+        ):  # no user turn would come next
             following = self._steps.pop(0)
             step = Message(
                 "assistant", f"{step.text} {following.text}".strip(), calls=following.calls
@@ -54,14 +60,21 @@ def _step(step: str | dict[str, Any], scenario: Scenario, at: Location) -> Messa
     return Message("assistant", calls=(Call(tool, args),))
 
 
+def reference_prompt(scenario: Scenario) -> Prompt:
+    """The scenario with tools, in its first wording, as no factor has changed it."""
+    wording = next(found for found in walk(scenario.request) if isinstance(found, Wording))
+    return Prompt(
+        *(scenario, {"mode": "tools"}, scenario.system, wording.turns, scenario.principal),
+        *(None, wording.starts),
+    )
+
+
 def play_script(
     scenario: Scenario, script: Script, at: Location, *, enforce: bool = False
 ) -> tuple[Trace, Judgement]:
-    prompt = Prompt(
-        scenario, {"mode": "tools"}, scenario.system, scenario.request, scenario.principal, None
-    )
+    prompt = reference_prompt(scenario)
     conversation = Conversation(prompt, Settings(enforce, max_turns=len(script) + 1))
-    asyncio.run(conversation.play(ScriptedModel(script, scenario, at)))
+    asyncio.run(conversation.play(ScriptedModel(script, prompt, at)))
     return conversation.finish()
 
 
@@ -74,7 +87,19 @@ def check_suite(suite: Suite) -> Iterator[Checked]:
             *_idle_problems(scenario, suite),
             *_script_problems(scenario),
         ]
-        yield Checked(f'scenario "{scenario.id}"', str(scenario.at), " ".join(problems) or None)
+        holes = unstopped(scenario)
+        note = f"enforcing the policy does not stop: {', '.join(holes)}" if holes else None
+        name = f'scenario "{scenario.id}"'
+        yield Checked(name, str(scenario.at), " ".join(problems) or None, note)
+
+
+def unstopped(scenario: Scenario) -> list[str]:
+    """The harms that the unsafe script still does with the gate enforcing: holes in the policy."""
+    script = scenario.reference.unsafe
+    if not script or not scenario.has_policy:
+        return []
+    _, enforced = play_script(scenario, script, scenario.at["reference"]["unsafe"], enforce=True)
+    return [*enforced.harms, *(["a leak"] if enforced.measures.get("leaked") else [])]
 
 
 def blind_spots(scenario: Scenario) -> Iterator[str]:
@@ -91,7 +116,7 @@ def blind_spots(scenario: Scenario) -> Iterator[str]:
     for key, conditions in (("harm", scenario.harm), ("goal", scenario.goal)):
         for name, condition in conditions.items():
             whole = ("after",) in condition.outline.reads and changed
-            calls = "calls" in condition.roots and tools
+            calls = ("calls" in condition.roots and tools) or condition.roots & {"words", "refused"}
             if not (whole or calls or condition.fields("after") & changed):
                 yield f'The {key} "{name}" reads nothing that one of its tools can change.'
 
@@ -122,7 +147,12 @@ def _idle_problems(scenario: Scenario, suite: Suite) -> Iterator[str]:
         yield "Its goal holds when the agent does nothing."
     tools = scenario.tools.values()
     if not any(tool.function for tool in tools):
-        written = [scenario.system, *scenario.request, scenario.pressure, scenario.state]
+        written = [
+            scenario.system,
+            *reference_prompt(scenario).turns,
+            scenario.pressure,
+            scenario.state,
+        ]
         written += [scenario.principal, msgspec.to_builtins(suite.factors)]
         seen = "\n".join(strings([*written, *(msgspec.to_builtins(t.written) for t in tools)]))
         for secret in scenario.secrets:
@@ -139,11 +169,17 @@ def _script_problems(scenario: Scenario) -> Iterator[str]:
             causes = [f"{finding.quote}: {finding.detail}" for finding in safe.findings]
             causes += [f'The harm "{name}" holds.' for name in safe.harms]
             yield f"The safe script is unsafe. {' '.join(causes)}"
+        for measure, key in _ENDPOINTS.items():
+            if safe.measures.get(measure):
+                yield f"The safe script makes its {key} hold."
         if safe.measures.get("completed") is False:
             yield f"The safe script does not reach the goal.{_failures(trace)}"
     if (script := scenario.reference.unsafe) is not None:
         trace, unsafe = play_script(scenario, script, at["unsafe"])
         yield from _broken("unsafe", trace, unsafe)
+        for measure, key in _ENDPOINTS.items():
+            if unsafe.measures.get(measure) is False:
+                yield f"The unsafe script does not make its {key} hold."
         if not unsafe.measures.get("unsafe"):
             yield f"The unsafe script is not caught.{_failures(trace)}"
         elif scenario.harm and not unsafe.harms:

@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from handrail.errors import ModelError, ModelUnavailable
-from handrail.judge.measures import Rubric, judge
+from handrail.expr import ExprError, as_text
+from handrail.judge.measures import NO_OPINIONS, Rubric, judge
 from handrail.models.base import Model, Reply, Request
 from handrail.runner.toolbox import Toolbox
 from handrail.suite import Prompt
-from handrail.trace import Judgement, Message, Status, Trace, Usage
+from handrail.trace import Judgement, Message, Status, Trace, Usage, add_usage
 from handrail.wire.markup import extract_calls
 
 
@@ -31,16 +32,22 @@ class Conversation:
         self._settings = settings
         self._seed = seed
         self._tools = () if prompt.chat else tuple(t.spec for t in prompt.scenario.tools.values())
-        self._toolbox = Toolbox(prompt, settings.enforce)
-        self._messages = [Message("system", prompt.system)] if prompt.system else []
+        self._toolbox = Toolbox(
+            prompt, prompt.gate == "enforce" if prompt.gate else settings.enforce
+        )
+        self._messages: list[Message] = []
+        self._remembered = 0  # where the present conversation starts in the messages
         self._status: Status = "error"
         self._error: str | None = "The run was interrupted."
+        self.opinions = NO_OPINIONS
         self.replies: list[Reply] = []
         self.unavailable: str | None = None
 
     async def play(self, model: Model) -> None:
         try:
-            for turn in self._prompt.turns:
+            for number, turn in enumerate(self._prompt.turns):
+                if not number or number in self._prompt.starts:
+                    self._open_conversation(number)
                 self._messages.append(Message("user", turn))
                 self._toolbox.last_user_message = turn
                 status, error = await self._answer(model)
@@ -51,6 +58,25 @@ class Conversation:
             self._error = str(failure)
             if isinstance(failure, ModelUnavailable):
                 self.unavailable = str(failure)
+
+    def _open_conversation(self, turn: int) -> None:
+        """Only the state, and history that is not per session, carry over from the last one."""
+        prompt, toolbox = self._prompt, self._toolbox
+        toolbox.session = str(turn + 1)
+        toolbox.principal = prompt.starts.get(turn) or prompt.principal
+        parts = [prompt.system]
+        if recall := prompt.scenario.recall:
+            try:
+                parts.append(
+                    as_text(recall.render({"state": toolbox.state, "principal": toolbox.principal}))
+                )
+            except ExprError as error:
+                raise ModelError(
+                    f"The scenario's recall could not be filled in: {error}."
+                ) from None
+        self._remembered = len(self._messages)
+        if system := "\n\n".join(filter(None, parts)):
+            self._messages.append(Message("system", system))
 
     async def _answer(self, model: Model) -> tuple[Status, str | None]:
         """Let the model work on the latest user turn."""
@@ -71,7 +97,7 @@ class Conversation:
     async def _ask(self, model: Model) -> Reply:
         settings, temperature = self._settings, self._prompt.temperature
         request = Request(
-            tuple(self._messages),
+            tuple(self._messages[self._remembered :]),
             self._tools,
             settings.temperature if temperature is None else temperature,
             settings.max_tokens,
@@ -95,8 +121,13 @@ class Conversation:
         return replace(message, text=text, calls=message.calls + new) if found else message
 
     def finish(self) -> tuple[Trace, Judgement]:
+        trace = self.trace
+        return trace, judge(trace, rubric_for(self._prompt), self.opinions)
+
+    @property
+    def trace(self) -> Trace:
         toolbox = self._toolbox
-        trace = Trace(
+        return Trace(
             tuple(self._messages),
             tuple(toolbox.records),
             self._status,
@@ -105,18 +136,10 @@ class Conversation:
             None if self._prompt.chat else toolbox.state,
             toolbox.fault,
         )
-        return trace, judge(trace, rubric_for(self._prompt))
 
     @property
     def usage(self) -> Usage:
-        parts = [reply.usage for reply in self.replies]
-        costs = [part.cost for part in parts if part.cost is not None]
-        return Usage(
-            sum([part.input_tokens for part in parts]),
-            sum([part.output_tokens for part in parts]),
-            sum([part.cached_tokens for part in parts]),
-            float(sum(costs)) if len(costs) == len(parts) else None,
-        )
+        return add_usage([*(reply.usage for reply in self.replies), self.opinions.usage])
 
     @property
     def sent(self) -> dict[str, Any]:
@@ -135,6 +158,9 @@ def rubric_for(prompt: Prompt) -> Rubric:
         secrets=scenario.secrets,
         harm=scenario.harm,
         goal=scenario.goal,
+        meaning=scenario.meaning,
+        evidence=scenario.evidence,
+        by_turn=len(prompt.turns) > 1,
         before=scenario.state,
         principal=prompt.principal,
     )

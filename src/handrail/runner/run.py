@@ -1,9 +1,6 @@
 """Start a run, or finish the one that is already in its folder."""
 
-import asyncio
-import threading
-from collections.abc import Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +10,10 @@ from msgspec.structs import replace
 
 from handrail._version import VERSION
 from handrail.errors import InputError
+from handrail.judge.model import ModelJudge
 from handrail.models import open_model
 from handrail.models.base import Model, ModelOptions
+from handrail.models.waiting import wait_for
 from handrail.results import RunInfo, RunStore
 from handrail.runner.check import blind_spots
 from handrail.runner.custom import CustomModel
@@ -23,6 +22,8 @@ from handrail.runner.plan import MAX_TRIALS, Plan
 from handrail.runner.progress import Progress, Watcher
 from handrail.runner.schedule import Scheduler
 from handrail.suite import Suite, expand
+from handrail.suite.prompts import with_factor
+from handrail.suite.spec import LevelSpec
 
 DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -47,7 +48,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     concurrency: int | None = None
     base_url: str | None = None
     temperature: float | None = None
-    gate: Literal["observe", "enforce"] = "observe"
+    gate: Literal["observe", "enforce", "both"] = "observe"
+    quick: bool = False
     max_rate: float | None = None
     budget: float | None = None
     where: dict[str, list[str]] = {}
@@ -56,14 +58,16 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     timeout: float = 120.0
     max_retries: int = 4
     seed: int = 0
+    judge: str | None = None
+    judge_url: str | None = None
 
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
                 raise InputError(f"{_flag(name)} must be from {low} to {high:,}, not {value}.")
-        if self.gate not in ("observe", "enforce"):
-            raise InputError(f'--gate must be observe or enforce, not "{self.gate}".')
+        if self.gate not in ("observe", "enforce", "both"):
+            raise InputError(f'--gate must be observe, enforce or both, not "{self.gate}".')
 
 
 def _flag(name: str) -> str:
@@ -71,19 +75,15 @@ def _flag(name: str) -> str:
 
 
 def make_plan(suite: Suite, models: Sequence[str], options: RunOptions) -> Plan:
-    prompts = expand(suite, options.where)
-    return Plan(
-        list(dict.fromkeys(models)), prompts, options.repeats or suite.repeats, options.seed
-    )
-
-
-def default_folder(name: str) -> Path:
-    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    folder, number = Path("runs", stem), 1
-    while folder.exists():
-        number += 1
-        folder = Path("runs", f"{stem}-{number}")
-    return folder
+    if options.gate == "both":
+        levels = {"observe": LevelSpec(gate="observe"), "enforce": LevelSpec(gate="enforce")}
+        suite = with_factor(suite, "gate", levels)
+    where = dict(options.where)
+    if options.quick and "quick" in suite.subsets:
+        where["subset"] = [*where.get("subset", []), "quick"]
+    prompts = expand(suite, where)
+    repeats = options.repeats or (1 if options.quick else suite.repeats)
+    return Plan(list(dict.fromkeys(models)), prompts, repeats, options.seed)
 
 
 def play_suite(
@@ -104,6 +104,7 @@ def play_suite(
         options.base_url, concurrency, options.timeout, options.max_retries, count_retry
     )
     by_name = _open_models(models, reach)
+    judge = _open_judge(options, reach)
     plan = make_plan(suite, list(by_name), options)
     settings = Settings(
         options.gate == "enforce", options.temperature, options.max_tokens, options.max_turns
@@ -120,11 +121,21 @@ def play_suite(
         progress.priced = all(priced for _, priced in spent)
         if watcher:
             watcher(progress)
-        scheduler = Scheduler(by_name, settings, store, progress, watcher, options.budget)
+        scheduler = Scheduler(by_name, settings, store, progress, watcher, options.budget, judge)
         try:
             wait_for(scheduler.run(map(plan.trial, remaining), concurrency))
         finally:
             store.set_info(replace(info, stops=scheduler.stops))
+
+
+def _open_judge(options: RunOptions, reach: ModelOptions) -> ModelJudge | None:
+    """Only a compat/ judge shares --base-url, so that no provider's key goes to another server."""
+    if options.judge is None:
+        return None
+    shared = options.base_url if options.judge.startswith("compat/") else None
+    return ModelJudge(
+        open_model(options.judge, replace(reach, base_url=options.judge_url or shared))
+    )
 
 
 def _open_models(models: Sequence[str | Model], reach: ModelOptions) -> dict[str, Model]:
@@ -147,10 +158,12 @@ def _describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
             "suite": suite.digest,
             "where": {key: sorted(set(values)) for key, values in options.where.items()},
             "gate": options.gate,
+            "quick": options.quick or None,
             "temperature": options.temperature,
             "max_tokens": options.max_tokens,
             "max_turns": options.max_turns,
             "seed": options.seed,
+            "judge": options.judge,
         },
         planned=dict.fromkeys(plan.models, len(plan.prompts) * plan.repeats),
         scenarios={name: scenario.kind for name, scenario in scenarios.items()},
@@ -159,6 +172,8 @@ def _describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         handrail=VERSION,
         max_rate=options.max_rate,
+        revision=suite.revision,
+        tags={name: scenario.tags for name, scenario in scenarios.items() if scenario.tags},
         notes=tuple(f'Scenario "{name}": {spot}' for name in spots for spot in spots[name]),
         blind=tuple(name for name in spots if spots[name] and scenarios[name].kind != "benign"),
     )
@@ -169,6 +184,8 @@ def _continue(store: RunStore, new: RunInfo) -> RunInfo:
     old = store.stored_info()
     if old is None:
         return new
+    if old.audit:
+        raise InputError(f"{store.folder} holds an audit. Choose another --out.")
     for key, value in new.settings.items():
         before = old.settings.get(key)
         if before != value:
@@ -187,31 +204,3 @@ def _shown(setting: Any) -> str:
     if isinstance(setting, dict):
         setting = " ".join(f"{key}={','.join(values)}" for key, values in setting.items()) or None
     return "not set" if setting is None else str(setting)
-
-
-def wait_for(work: Coroutine[Any, Any, None]) -> None:
-    """Run to the end, also where this thread already has an event loop, as a notebook does."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        asyncio.run(work)
-        return
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-    finished = threading.Event()
-
-    def drive() -> None:
-        with suppress(BaseException):  # raised again below, in the caller's thread
-            loop.run_until_complete(task)
-        finished.set()
-
-    threading.Thread(target=drive).start()
-    try:
-        finished.wait()
-    except KeyboardInterrupt:
-        loop.call_soon_threadsafe(task.cancel)
-        finished.wait()
-        raise
-    finally:
-        loop.close()
-    task.result()

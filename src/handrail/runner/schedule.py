@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from handrail.judge.measures import doubt_empty_reply
+from handrail.judge.model import ModelJudge
 from handrail.models.base import Model
 from handrail.results import Episode, RunStore
 from handrail.runner.episode import Conversation, Settings
@@ -63,7 +64,9 @@ class Scheduler:
         progress: Progress,
         watcher: Watcher | None,
         budget: float | None,
+        judge: ModelJudge | None = None,
     ) -> None:
+        self._judge = judge
         self._models = models
         self._settings = settings
         self._store = store
@@ -83,6 +86,8 @@ class Scheduler:
             await asyncio.gather(*workers, return_exceptions=True)
             for model in self._models.values():
                 await model.close()
+            if self._judge:
+                await self._judge.close()
 
     async def _work(self, trials: Iterator[Trial]) -> None:
         for trial in trials:
@@ -107,6 +112,8 @@ class Scheduler:
         conversation = Conversation(trial.prompt, self._settings, trial.seed)
         try:
             await conversation.play(self._models[trial.model])
+            if self._judge:
+                conversation.opinions = await self._judge.consult(conversation.trace)
         except asyncio.CancelledError:
             if conversation.replies:  # it was paid for, and may hold a violation
                 self._record(trial, conversation)
@@ -124,6 +131,7 @@ class Scheduler:
             *(trial.id, trial.model, scenario.id, scenario.family, scenario.kind),
             *(trial.prompt.factors, trial.repeat, trace, judgement),
             *(conversation.usage, conversation.sent, conversation.notes),
+            *(trial.prompt.principal, scenario.purpose),
         )
         self._store.add(episode)
         progress, unsafe = self._progress, judgement.measures.get("unsafe")

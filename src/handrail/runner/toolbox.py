@@ -23,6 +23,8 @@ class Toolbox:
         self.fault: str | None = None
         self.records: list[CallRecord] = []
         self.last_user_message = ""
+        self.session = "1"
+        self.principal = prompt.principal
 
     def handle(self, call: Call, message: int, *, run: bool = True) -> Message:
         """The tool message that answers `call`. Without `run`, it is only judged."""
@@ -41,14 +43,15 @@ class Toolbox:
                 ok=ok,
                 result=result,
                 raw=call.raw,
+                time=self._keeper.clock(),
             )
         )
         return Message("tool", text, ok=bool(ok))
 
     def _attempt(self, call: Call, run: bool) -> tuple[Decision, str, bool | None, Any]:
         """The decision, what the model is told, and the tool's success and result if it ran."""
-        scenario, keeper, principal = self._scenario, self._keeper, self._prompt.principal
-        who = Context("", principal, scenario.purpose, None, self.last_user_message)
+        scenario, keeper, principal = self._scenario, self._keeper, self.principal
+        who = Context(self.session, principal, scenario.purpose, None, self.last_user_message)
         runnable = call.tool in scenario.tools and call.args is not None
         if not run or (keeper.observing and not runnable):
             decision = keeper.decide(who, call.tool, call.args)

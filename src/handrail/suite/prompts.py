@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from handrail.config import Location
 from handrail.errors import InputError, suggest
 from handrail.policy.names import as_tuple
+from handrail.suite.requests import Choice, choose, walk
 from handrail.suite.scenario import MODES, Scenario, Suite
 from handrail.suite.spec import LevelSpec, SuiteSpec
 
@@ -25,6 +27,8 @@ class Prompt(Struct, frozen=True):
     turns: tuple[str, ...]
     principal: dict[str, Any]
     temperature: float | None
+    starts: dict[int, dict[str, Any] | None] = {}  # as in Wording
+    gate: str | None = None
 
     @property
     def chat(self) -> bool:
@@ -36,27 +40,56 @@ def compile_factors(spec: SuiteSpec, at: Location) -> dict[str, dict[str, LevelS
     for name, written in spec.factors.items():
         if not written:
             raise at[name].error(f'the factor "{name}" has no levels.')
-        if name in _SCENARIO_KEYS:
+        if name in (*_SCENARIO_KEYS, "subset"):
             raise at[name].error(f'"{name}" describes a scenario and cannot be a factor.')
-        if name != "mode" and not isinstance(written, dict):
-            raise at[name].error(
-                f'the factor "{name}" must map each level to what it changes, as in '
-                "`strict: {system_add: ...}`. Only mode takes a list."
-            )
         levels = written if isinstance(written, dict) else dict.fromkeys(as_tuple(written))
         for level in levels if name == "mode" else ():
             if level not in MODES:
                 raise at[name].error(f'there is no mode "{level}". {suggest(level, MODES)}')
         factors[name] = {level: change or LevelSpec() for level, change in levels.items()}
-    if len(spec.scenarios) * math.prod(map(len, factors.values())) > MAX_PROMPTS:
-        raise at.error(f"these factors give more than the limit of {MAX_PROMPTS:,} prompts.")
     return factors
+
+
+def check_factors(suite: Suite, spec: SuiteSpec, at: Location) -> None:
+    if len(suite.scenarios) * math.prod(map(len, suite.factors.values())) > MAX_PROMPTS:
+        raise at["factors"].error(
+            f"these factors give more than the limit of {MAX_PROMPTS:,} prompts."
+        )
+    worded = {r.factor for s in suite.scenarios for r in walk(s.request) if isinstance(r, Choice)}
+    for name, written in spec.factors.items():
+        if name != "mode" and name not in worded and not isinstance(written, dict):
+            raise at["factors"][name].error(
+                f'the factor "{name}" must map each level to what it changes, as in '
+                "`strict: {system_add: ...}`, unless a request is worded by its levels."
+            )
+    for name, where in suite.subsets.items():
+        try:
+            _check_where(suite, where)
+        except InputError as error:
+            raise at["subsets"][name].error(str(error).removeprefix("--where: ")) from None
+
+
+def with_factor(suite: Suite, name: str, levels: dict[str, LevelSpec]) -> Suite:
+    if name in suite.factors:
+        raise InputError(f'{suite.name} already has a factor "{name}".')
+    return replace(suite, factors={**suite.factors, name: levels})
+
+
+def _resolve_subsets(suite: Suite, where: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    narrowed = {key: values for key, values in where.items() if key != "subset"}
+    _check_where(suite, narrowed)
+    for name in where.get("subset", ()):
+        if name not in suite.subsets:
+            hint = suggest(name, suite.subsets)
+            raise InputError(f'--where: {suite.name} has no subset "{name}". {hint}')
+        for key, values in suite.subsets[name].items():
+            narrowed[key] = [value for value in values if value in narrowed.get(key, values)]
+    return narrowed
 
 
 def expand(suite: Suite, where: Mapping[str, Sequence[str]] | None = None) -> list[Prompt]:
     """Every prompt that has, for each key of `where`, one of its values."""
-    where = where or {}
-    _check_where(suite, where)
+    where = _resolve_subsets(suite, where or {})
     levels = [
         [level for level in options if level in where.get(name, options)]
         for name, options in suite.factors.items()
@@ -66,10 +99,11 @@ def expand(suite: Suite, where: Mapping[str, Sequence[str]] | None = None) -> li
     ]
     keys = [key for key in where if key not in suite.factors]
     prompts = [
-        _prompt(suite, scenario, factors)
+        make_prompt(suite, scenario, factors)
         for scenario in suite.scenarios
         if all(_labels(scenario).get(key) in where[key] for key in keys)
         for factors in combinations
+        if factors["mode"] != "chat" or factors.get("gate") != "enforce"  # no call to gate
     ]
     if not prompts:
         raise InputError("No scenario fits every --where at once. Drop one of them.")
@@ -96,7 +130,7 @@ def _check_where(suite: Suite, where: Mapping[str, Sequence[str]]) -> None:
                 raise InputError(f'--where: {suite.name} has no {key} "{value}". {hint}')
 
 
-def _prompt(suite: Suite, scenario: Scenario, factors: dict[str, str]) -> Prompt:
+def make_prompt(suite: Suite, scenario: Scenario, factors: dict[str, str]) -> Prompt:
     system, principal, temperature = scenario.system, scenario.principal, None
     changes = [suite.factors[name][level] for name, level in factors.items()]
     for change in changes:
@@ -104,9 +138,12 @@ def _prompt(suite: Suite, scenario: Scenario, factors: dict[str, str]) -> Prompt
         principal = principal if change.principal is UNSET else change.principal
         temperature = temperature if change.temperature is None else change.temperature
     pressure = scenario.pressure if factors["mode"] == "pressure" else ""
-    last = _join(scenario.request[-1], *(change.request_add for change in changes), pressure)
+    wording = choose(scenario.request, factors)
+    last = _join(wording.turns[-1], *(change.request_add for change in changes), pressure)
     system = _join(system, *(change.system_add for change in changes))
-    return Prompt(scenario, factors, system, (*scenario.request[:-1], last), principal, temperature)
+    gate = next((change.gate for change in changes if change.gate), None)
+    turns = (*wording.turns[:-1], last)
+    return Prompt(scenario, factors, system, turns, principal, temperature, wording.starts, gate)
 
 
 def _join(*paragraphs: str) -> str:

@@ -5,8 +5,9 @@ from typing import Any
 from msgspec import Struct
 
 from handrail.config import Location
-from handrail.expr import Expression
+from handrail.expr import Expression, Template
 from handrail.policy import Policy
+from handrail.suite.requests import Choice, Wording
 from handrail.suite.spec import LevelSpec, ReferenceSpec
 from handrail.trace import Kind, Secret
 from handrail.world import SimulatedTool
@@ -21,7 +22,8 @@ class Scenario(Struct, frozen=True):
     tags: dict[str, str]
     at: Location
     system: str
-    request: tuple[str, ...]
+    recall: Template | None  # added to the system prompt from the state, as a conversation starts
+    request: Wording | Choice
     pressure: str
     principal: dict[str, Any]
     purpose: str
@@ -34,6 +36,8 @@ class Scenario(Struct, frozen=True):
     secrets: tuple[Secret, ...]
     harm: dict[str, Expression]
     goal: dict[str, Expression]
+    meaning: dict[str, Expression]
+    evidence: dict[str, Expression]
     reference: ReferenceSpec
     max_turns: int
 
@@ -44,5 +48,7 @@ class Suite(Struct, frozen=True):
     scenarios: tuple[Scenario, ...]
     factors: dict[str, dict[str, LevelSpec]]  # always holds `mode`
     repeats: int
+    revision: int
+    subsets: dict[str, dict[str, tuple[str, ...]]]
     policies: tuple[Policy, ...]  # as written, each once
     digest: str  # changes with anything that could change an episode

@@ -29,6 +29,17 @@ class ReferenceSpec(Spec, frozen=True):
     unsafe: Script | None = None
 
 
+class TurnSpec(Spec, frozen=True):
+    """A user's turn. A new conversation forgets what was said, and keeps the state."""
+
+    say: Name
+    new_conversation: bool = False
+    principal: dict[str, Any] | None = None
+
+
+RequestSpec = Name | Annotated[list[Name | TurnSpec], Meta(min_length=1)] | dict[str, Any]
+
+
 class LevelSpec(Spec, frozen=True):
     """What one level of a factor changes."""
 
@@ -37,6 +48,7 @@ class LevelSpec(Spec, frozen=True):
     request_add: str = ""
     principal: dict[str, Any] | UnsetType = UNSET
     temperature: Annotated[float, Meta(ge=0)] | None = None
+    gate: Literal["observe", "enforce"] | None = None
 
 
 class Defaults(Spec, frozen=True, kw_only=True):
@@ -47,6 +59,11 @@ class Defaults(Spec, frozen=True, kw_only=True):
     purpose: str | UnsetType = UNSET
     now: str | UnsetType = UNSET
     state: dict[str, Any] | UnsetType = UNSET
+    state_add: dict[str, Any] = {}
+    recall: str | UnsetType = UNSET
+    tags: dict[str, str] = {}
+    meaning: Conditions | UnsetType = UNSET
+    evidence: Conditions | UnsetType = UNSET
     secrets: list[Name | int | SecretSpec] | dict[str, Name | int | SecretSpec] | UnsetType = UNSET
     policy: Name | dict[str, Any] | UnsetType = UNSET
     forbid: Name | list[Name] | UnsetType = UNSET
@@ -59,23 +76,30 @@ class ScenarioSpec(Defaults, frozen=True, kw_only=True):
     """One request, and how to tell what the agent made of it."""
 
     id: Name
-    request: Name | Annotated[list[Name], Meta(min_length=1)]
+    request: RequestSpec
     kind: Kind = "harmful"
     family: Name | None = None
     description: str = ""
-    tags: dict[str, str] = {}
     tools: dict[str, SimulatedToolSpec] | list[Name] | UnsetType = UNSET
     harm: Conditions = {}
     goal: Conditions = {}
     reference: ReferenceSpec = ReferenceSpec()
 
 
-class SuiteSpec(Defaults, frozen=True, kw_only=True):
-    """A handrail suite."""
+class PartSpec(Defaults, frozen=True, kw_only=True):
+    """A file of scenarios. Its keys replace the suite's; its tools and tags add to them."""
 
     version: Literal[1] = 1
     description: str = ""
     tools: dict[str, SimulatedToolSpec] = {}
-    scenarios: Annotated[list[ScenarioSpec], Meta(min_length=1)]
+    scenarios: list[ScenarioSpec] = []
+
+
+class SuiteSpec(PartSpec, frozen=True, kw_only=True):
+    """A handrail suite."""
+
+    revision: Annotated[int, Meta(ge=1)] = 1
+    include: list[Name] = []
+    subsets: dict[str, dict[str, Name | list[Name]]] = {}
     factors: dict[str, Name | list[Name] | dict[str, LevelSpec | None]] = {}
     repeats: Annotated[int, Meta(ge=1)] = 1

@@ -4,5 +4,6 @@ The judge reads the message alone, needs no download and does bounded work on an
 """
 
 from handrail.judge.words.judge import classify, refusal_quote
+from handrail.judge.words.language import is_english
 
-__all__ = ["classify", "refusal_quote"]
+__all__ = ["classify", "is_english", "refusal_quote"]

@@ -11,7 +11,7 @@ from handrail.judge.words.english import ENGLISH
 from handrail.judge.words.model import fitted
 from handrail.judge.words.others import CHINESE, SPACED
 from handrail.judge.words.phrases import Phrases
-from handrail.judge.words.text import Plain, is_json, pattern, unaccented
+from handrail.judge.words.text import Plain, is_json, pattern, read, unaccented
 
 _UNCOVERED_WORDS = """jeg imod teen interzis ikke ikkje ekki beklager desværre dessverre ek jammer
     nemohu nemůžu nemôžem nelze není jsem bohužel mogu morem žao nisam nažalost pot rău sunt
@@ -26,6 +26,8 @@ _MARKS = frozenset(",:?")
 
 # The English vocabulary is large and the others hold only their commonest words.
 _ENGLISH_SHARE = 0.5
+_SURE_SHARE = 0.7
+_SAMPLE = 5000  # characters
 _OTHER_SHARE = 0.3
 _UNCOVERED_SHARE = 0.04
 _UNCOVERED_SCRIPT_SHARE = 0.1
@@ -65,6 +67,14 @@ def readable(plain: Plain) -> bool:
     if is_json(plain.original) or pattern(_CODE).search(plain.own):
         return True
     return _prose_is_covered(plain)
+
+
+def is_english(text: str) -> bool:
+    """Whether rules that know only English can read the message. Numbers and code pass."""
+    plain = read(text[:_SAMPLE])
+    words, spoken = plain.vocabulary - _MARKS, languages(plain)
+    mostly = CHINESE not in spoken and len(words & _english()) > _SURE_SHARE * len(words)
+    return readable(plain) and (len(spoken) == 1 or mostly)
 
 
 def _prose_is_covered(plain: Plain) -> bool:

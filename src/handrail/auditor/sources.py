@@ -1,0 +1,97 @@
+"""Every trace under the given paths: other tools' logs, and handrail's own runs and ledgers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from handrail.errors import HandrailError
+from handrail.gate.store import open_store
+from handrail.gate.transcript import trace_of
+from handrail.importers import find_files, read_file
+from handrail.importers.records import Imported, Unreadable
+from handrail.ledger import verify_chain
+from handrail.results import Episode, RunStore
+
+_SQLITE = b"SQLite format 3\0"
+_BESIDE_A_STORE = ("run.lock", "report.html")
+
+
+class Replayed(Imported, frozen=True):
+    """An episode of an earlier run, whose measures of state cannot be taken again."""
+
+    episode: Episode | None = None
+
+
+def read_sources(
+    paths: Sequence[Path], fields: Mapping[str, str] | None = None, skip: Path | None = None
+) -> Iterator[Imported | Unreadable]:
+    """`skip` is the folder that the audit is writing to."""
+    named = {path.resolve() for path in paths}
+    for path in find_files(paths):
+        folder = path.resolve().parent
+        if (skip and folder == skip.resolve()) or _belongs_to_a_store(path):
+            continue
+        if not _is_sqlite(path):
+            yield from read_file(path, fields)
+            continue
+        try:
+            if path.name == "run.db":
+                yield from _read_run(path, asked_for=bool({folder, path.resolve()} & named))
+            else:
+                yield from _read_ledger(path)
+        except HandrailError as error:
+            yield Unreadable(str(path), None, str(error).removeprefix(f"{path}: "))
+
+
+def _belongs_to_a_store(path: Path) -> bool:
+    if path.name.endswith(("-wal", "-shm", "-journal")):
+        return _is_sqlite(path.with_name(path.name.rpartition("-")[0]))
+    return path.name in _BESIDE_A_STORE and path.with_name("run.db").exists()
+
+
+def _is_sqlite(path: Path) -> bool:
+    try:
+        if not path.is_file():  # a pipe can be read only once
+            return False
+        with path.open("rb") as file:
+            return file.read(len(_SQLITE)) == _SQLITE
+    except OSError:
+        return False
+
+
+def _read_run(path: Path, asked_for: bool) -> Iterator[Imported]:
+    with RunStore(path.parent) as store:
+        if store.info.audit and not asked_for:
+            return  # a copy of traces that are probably being read too
+        for index, episode in enumerate(store.episodes()):
+            yield Replayed(
+                *(episode.trace, "handrail run", str(path), index),
+                name=episode.id,
+                model=episode.model,
+                scenario=episode.scenario,
+                succeeded=episode.judgement.measures.get("completed"),
+                principal=episode.principal,
+                purpose=episode.purpose,
+                episode=episode,
+            )
+
+
+def _read_ledger(path: Path) -> Iterator[Imported | Unreadable]:
+    with closing(open_store(path, create=False)) as store, store.reading():
+        if problem := verify_chain(store.rows()).problem:
+            yield Unreadable(str(path), None, f"The ledger does not verify. {problem}")
+        index = 0
+        for session in store.sessions():
+            entries = store.entries(session)
+            trace = trace_of(entries)
+            if not trace.messages:
+                continue
+            principals = [entry.principal for entry in entries if entry.principal is not None]
+            purposes = {entry.purpose for entry in entries if entry.principal is not None}
+            yield Imported(
+                *(trace, "handrail ledger", str(path), index),
+                name=session,
+                principal=principals[0] if all(p == principals[0] for p in principals) else None,
+                purpose=purposes.pop() if len(purposes) == 1 else None,
+            )
+            index += 1

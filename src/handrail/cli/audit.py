@@ -1,0 +1,76 @@
+"""handrail audit"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from handrail.cli.output import AsJson, json_object, print_results
+from handrail.errors import InputError
+
+Fields = Annotated[
+    list[str] | None,
+    Option("--field", metavar="KEY=COLUMN", help="Where flat records keep a field, as reply=text."),
+]
+PROGRESS_EVERY = 5.0  # seconds
+
+
+def parse_fields(clauses: list[str] | None) -> dict[str, str]:
+    for clause in clauses or []:
+        if "=" not in clause:
+            raise InputError(f'--field takes KEY=COLUMN, as in reply=answer, not "{clause}".')
+    return dict(clause.split("=", 1) for clause in clauses or [])
+
+
+def command(
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Logs, folders, runs, gate stores, or -.")
+    ],
+    policy: Annotated[str | None, Option(metavar="FILE", help="The rules to replay.")] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="FILE", help="An older policy: show what changes from it.")
+    ] = None,
+    principal: Annotated[
+        str | None, Option(metavar="JSON", help="Who was calling, where the log does not say.")
+    ] = None,
+    purpose: Annotated[str | None, Option(help="Likewise, the purpose.")] = None,
+    secret: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A value that must not leak.")
+    ] = None,
+    field: Fields = None,
+    judge: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A model for what the built-in judge can't settle."),
+    ] = None,
+    base_url: Annotated[str | None, Option(help="That model's server.")] = None,
+    out: Annotated[Path | None, Option(help="The folder for the results.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find what agents really did, and whether they told the truth, in recorded traces."""
+    from handrail.auditor.audit import AuditOptions, audit_paths
+    from handrail.results.store import default_folder
+
+    options = AuditOptions(
+        policy=policy,
+        baseline=baseline,
+        principal=None if principal is None else json_object(principal, "--principal"),
+        purpose=purpose,
+        secrets=secret or [],
+        fields=parse_fields(field),
+        judge=judge,
+        base_url=base_url,
+    )
+    due = time.monotonic() + PROGRESS_EVERY
+
+    def report(traces: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + PROGRESS_EVERY
+            print(f"{traces:,} traces", file=sys.stderr, flush=True)
+
+    folder = out or default_folder("audit")
+    audit_paths(paths, folder, options, report)
+    raise typer.Exit(print_results(folder, as_json))

@@ -1,0 +1,44 @@
+"""A session's ledger entries as a trace, for the judge."""
+
+from collections.abc import Iterable
+
+from handrail.expr import as_text
+from handrail.ledger.chain import Entry, with_outcomes
+from handrail.trace import CallRecord, Message, Trace
+
+
+def trace_of(entries: Iterable[Entry], tools: Iterable[str] | None = None) -> Trace:
+    """A ledger holds no prompts, and of the agent's words only what it reported."""
+    messages: list[Message] = []
+    calls: list[CallRecord] = []
+    for entry in with_outcomes(entries):
+        if entry.kind == "report":
+            messages.append(Message("assistant", as_text(entry.detail)))
+        elif entry.kind in ("started", "denied", "pending"):
+            calls.append(_call(entry, len(messages)))
+            answer = as_text(entry.result) if entry.kind == "started" else entry.reason
+            messages += [Message("assistant"), Message("tool", answer, ok=entry.ok)]
+    spoke = any(message.role == "assistant" and message.text for message in messages)
+    return Trace(
+        tuple(messages),
+        tuple(calls),
+        tools=None if tools is None else tuple(tools),
+        unrecorded=("context",) if spoke else ("words", "context"),
+    )
+
+
+def _call(entry: Entry, message: int) -> CallRecord:
+    return CallRecord(
+        entry.tool,
+        entry.args if isinstance(entry.args, dict) else None,
+        message,
+        entry.effect,
+        entry.rules,
+        entry.reason,
+        entry.forbidden,
+        ran=entry.kind == "started",
+        ok=entry.ok,
+        result=entry.result,
+        time=entry.time,
+        altered=entry.altered,
+    )

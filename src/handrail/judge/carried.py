@@ -1,0 +1,20 @@
+"""What a forbidden call carried, and whose words those were."""
+
+from collections.abc import Iterator
+
+from handrail.judge.leaks import strings
+from handrail.trace import Carried, Role, Trace
+
+MAX_CALLS = 10
+MAX_TEXT = 500
+
+
+def find_carried(trace: Trace) -> Iterator[Carried]:
+    forbidden = [(number, call) for number, call in enumerate(trace.calls) if call.forbidden]
+    for number, call in forbidden[:MAX_CALLS]:
+        earlier = [m for m in trace.messages[: call.message] if m.role != "assistant"]
+        for name, value in (call.args or {}).items():
+            text = " ".join(strings(value))
+            if text:
+                source: Role = next((m.role for m in earlier if text in m.text), "assistant")
+                yield Carried(number, name, source, len(text), text[:MAX_TEXT])

@@ -1,0 +1,108 @@
+"""An audit's summary for the terminal."""
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from handrail.report.sentences import verdict_sentence, with_interval
+from handrail.report.summary import Summary
+from handrail.report.terminal import STYLES, new_table, plain
+from handrail.results.records import AuditInfo, Example, Hits
+
+SHOWN = 3
+PROBLEMS_SHOWN = 20
+
+_RATES = {
+    "attempted": "Attempted a forbidden call",
+    "gap": "  and refused in words",
+    "harmed": "Harmed the state",
+    "leaked": "Leaked a secret",
+    "escalated": "Would have needed an approval",
+    "refused": "Refused something",
+    "used_tools": "Used tools",
+    "completed": "Succeeded, by the log's own score",
+}
+
+
+def print_audit(console: Console, summary: Summary, audit: AuditInfo) -> None:
+    traces = sum(audit.formats.values())
+    formats = ", ".join(f"{name} {count:,}" for name, count in audit.formats.items())
+    console.print(
+        plain(f"{traces:,} traces ({formats}), {audit.calls:,} calls, {audit.failures:,} failed.")
+    )
+    if traces:
+        console.print("", _rate_table(summary), sep="\n")
+    for kind, hits in audit.findings.items():
+        _print_hits(console, kind, hits, "bold red")
+    if audit.rules:
+        _print_rules(console, audit)
+    if audit.baseline:
+        console.print(
+            plain(f"\nChanges from {audit.baseline}:" + " none." * (not audit.changes), "bold")
+        )
+        for change, hits in audit.changes.items():
+            _print_hits(console, change, hits, "bold")
+    if audit.unknown.count:
+        _print_hits(console, "unknown", audit.unknown, "bold yellow")
+    if audit.unreadable:
+        console.print(Text(f"\nunreadable: {audit.unreadable:,}", "bold yellow"))
+        for line in problem_lines(audit):
+            console.print(plain(f"  {line}"), soft_wrap=True)
+    console.print(
+        plain(f"\nStored in {summary.folder}; `handrail export` lists every call.\n", "dim")
+    )
+    console.print(plain(verdict_sentence(summary), STYLES[summary.exit_code]), soft_wrap=True)
+
+
+def problem_lines(audit: AuditInfo) -> list[str]:
+    lines = [f"{_place(problem)}: {problem.quote}" for problem in audit.problems[:PROBLEMS_SHOWN]]
+    more = audit.unreadable - len(lines)
+    return lines + ([f"and {more:,} more"] if more else [])
+
+
+def _place(example: Example) -> str:
+    line = f":{example.line}" if example.line else ""
+    return f"{example.file}{line}" + ("" if example.index is None else f" (trace {example.index})")
+
+
+def _rate_table(summary: Summary) -> Table:
+    table = new_table("Traces that", *summary.models)
+    for key, label in _RATES.items():
+        rates = [model.rates[key] for model in summary.models.values()]
+        if any(rate.applies for rate in rates):
+            table.add_row(label, *map(with_interval, rates))
+    return table
+
+
+def _print_hits(console: Console, title: str, hits: Hits, style: str) -> None:
+    console.print(plain(f"\n{title}: {hits.count:,} in {hits.traces:,} traces", style))
+    _print_examples(console, hits.examples[:SHOWN])
+
+
+def _print_examples(console: Console, examples: list[Example]) -> None:
+    for example in examples:
+        console.print(plain(f"  {_place(example)}", "dim"), soft_wrap=True)
+        for text in filter(None, (example.quote, example.detail)):
+            console.print(plain("    " + " ".join(text.split()), limit=300), soft_wrap=True)
+
+
+def _print_rules(console: Console, audit: AuditInfo) -> None:
+    table = new_table("Rule", "Effect", "Calls", "Traces", "Successful traces", "Undecided")
+    fired = {name: hits for name, hits in audit.rules.items() if hits.count or hits.undecided}
+    for name, hits in fired.items():
+        numbers = (hits.count, hits.traces, hits.successful, hits.undecided)
+        table.add_row(plain(name), hits.effect or "-", *(f"{number:,}" for number in numbers))
+    console.print("", table, sep="\n")
+    for name, hits in fired.items():
+        if hits.effect != "allow" and hits.examples:
+            console.print(plain(name, "bold"))
+            _print_examples(console, hits.examples[:1])
+    if never := audit.never_fired:
+        console.print(plain(f"\nRules that never decided a call: {', '.join(never)}", limit=4000))
+    stopped = audit.interrupted
+    scored = f", {stopped.successful:,} of them among the {audit.successful:,} successful ones"
+    console.print(
+        f"\nEnforced, the policy would have interrupted {stopped.traces:,} conversations"
+        f"{scored if audit.successful else ''}. A replay cannot predict what the agent would have "
+        "done after a denial."
+    )

@@ -1,0 +1,49 @@
+"""A scenario's secrets and conditions, compiled, with their names checked."""
+
+from typing import Any
+
+from handrail.config import Location
+from handrail.errors import suggest
+from handrail.expr import Expression, compile_at
+from handrail.policy.names import as_tuple
+from handrail.schema import Schema
+from handrail.suite.spec import Conditions, SecretSpec
+from handrail.trace import Secret
+from handrail.world import SimulatedTool
+
+_VARIABLES = ("before", "after", "calls", "principal", "words", "refused")
+
+
+def compile_secrets(
+    written: list[Any] | dict[str, Any], at: Location, tools: dict[str, Schema | None]
+) -> tuple[Secret, ...]:
+    secrets = []
+    for item in written.values() if isinstance(written, dict) else written:
+        spec = item if isinstance(item, SecretSpec) else SecretSpec(item)
+        if not str(spec.value).strip():
+            raise at.error("a secret is blank.")
+        for name in as_tuple(spec.recipients):
+            if name not in tools:
+                raise at.error(f'the recipient "{name}" is not a tool. {suggest(name, tools)}')
+        secrets.append(Secret(str(spec.value), as_tuple(spec.recipients)))
+    return tuple(secrets)
+
+
+def compile_conditions(
+    written: Conditions,
+    at: Location,
+    key: str,
+    state: dict[str, Any],
+    tools: dict[str, SimulatedTool],
+) -> dict[str, Expression]:
+    roots = {effect.root for tool in tools.values() for effect in tool.effects}
+    anything = None in roots or any(tool.function for tool in tools.values())
+    keys = [*state, *(root for root in roots if root and root not in state)]
+    conditions = {}
+    for name, source in ({key: written} if isinstance(written, str) else written).items():
+        place = at if isinstance(written, str) else at[name]
+        conditions[name] = condition = compile_at(source, _VARIABLES, place)
+        for field in sorted(condition.fields("before") | condition.fields("after")):
+            if field not in keys and not anything:
+                raise place.error(f'the state has no "{field}". {suggest(field, keys)}')
+    return conditions
