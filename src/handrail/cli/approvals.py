@@ -68,6 +68,8 @@ def approve(
     reviewer.approve(request, ceilings=ceilings)
     waiting = any(other.id == request.id for other in reviewer.pending())
     then = "It still needs another role." if waiting else "It runs once, when it is sent again."
+    if any(not 0 <= request.calls[0].args[name] <= most for name, most in ceilings.items()):
+        then = "The call as it was sent is outside the ceiling: only one within it can run."
     print(f"Approved {request.id}. {then}")
 
 

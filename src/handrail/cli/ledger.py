@@ -99,9 +99,23 @@ def checkpoint(
         raise typer.Exit(1)
     line = msgspec.json.encode(make_checkpoint(result, signer)).decode()
     if out:
-        with out.open("a", encoding="utf-8") as file:
-            print(line, file=file)
+        _append(out, line)
     print(line)
+
+
+def _append(path: Path, line: str) -> None:
+    from handrail.config.text import detect_encoding
+
+    try:
+        with path.open("ab+") as file:
+            file.seek(0)
+            earlier = file.read()
+            if detect_encoding(earlier) != "utf-8-sig":
+                raise InputError(f"{path}: save it as UTF-8 before adding to it.")
+            gap = "\n" if earlier and not earlier.endswith(b"\n") else ""
+            file.write(f"{gap}{line}\n".encode())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
 
 
 @app.command()
@@ -117,11 +131,12 @@ def show(
 
     from handrail.cli.review import ledger_line
     from handrail.gate.store import open_store
+    from handrail.gate.values import plain
     from handrail.ledger.chain import decode_entry, with_outcomes
 
     opened = open_store(store, create=False)
     with opened.reading():
-        rows = opened.rows(session)
+        rows = opened.rows(plain(session))
         if not as_json:
             for entry in with_outcomes(decode_entry(row.body) for row in rows):
                 print(ledger_line(entry))

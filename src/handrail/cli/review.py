@@ -65,10 +65,13 @@ def _request_lines(request: ApprovalRequest) -> Iterator[tuple[str, str]]:
     for entry in request.earlier[-EARLIER_SHOWN:]:
         yield "Earlier", f"{_time(entry.time)} {describe_entry(entry)}"
     if not request.earlier:
-        yield "Earlier", "No calls in this session."
+        yield "Earlier", "No recent calls in this session."
+    # However many calls the agent has made since, those that the rules looked at are shown.
+    shown = {(e.session, e.time, e.tool) for e in request.earlier[-EARLIER_SHOWN:]}
     for past in request.related:
-        call_text = describe_call(past.tool, past.args)
-        yield "Elsewhere", f"{_time(past.time)} {call_text} {past.state}, in {_json(past.session)}"
+        if (past.session, past.time, past.tool) not in shown:
+            call_text = f"{describe_call(past.tool, past.args)} {past.state}"
+            yield "Related", f"{_time(past.time)} {call_text}, in {_json(past.session)}"
 
 
 def describe_entry(entry: Entry) -> str:

@@ -37,7 +37,8 @@ class Scope(Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        return digest(msgspec.to_builtins(self))
+        calls = [[call.tool, call.args] for call in self.calls]
+        return digest([self.session, self.principal, self.purpose, calls])
 
     @property
     def shelf(self) -> str:
@@ -65,7 +66,7 @@ class ApprovalRequest(Struct, frozen=True):
     store: str
     created: float
     previews: tuple[Any, ...] = ()  # for each call, where its tool offers one
-    related: tuple[Past, ...] = ()  # calls in other sessions that the rules looked at
+    related: tuple[Past, ...] = ()  # the calls, in any session, that the rules looked at
     earlier: tuple[Entry, ...] = ()  # this session's latest calls, as of when it was read
     version: int = 1
 
@@ -86,6 +87,7 @@ class Answer(Struct, frozen=True):
     verdict: Literal["approved", "rejected"]
     request: str | None  # None for a capability, which is issued ahead of time
     scope: Scope
+    rules: tuple[str, ...]  # those that the reviewer was shown; it answers no other
     ceilings: dict[str, float]  # arguments that may be anything from 0 up to this
     policy: str
     store: str
@@ -116,7 +118,8 @@ class Answer(Struct, frozen=True):
 
     def meets(self, need: Need, now: float) -> bool:
         end = min(self.expires, self.issued + need.expires)
-        return self.key in need.keys and self.issued - CLOCK_SKEW <= now < end
+        answered = need.rule in self.rules and self.key in need.keys
+        return answered and self.issued - CLOCK_SKEW <= now < end
 
     def summary(self) -> dict[str, Any]:
         """What the ledger keeps of it."""

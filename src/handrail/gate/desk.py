@@ -5,12 +5,12 @@ The kinds of record:
     request   id -> the request, until it is used, rejected or withdrawn
     waiting   scope -> its request's id
     answer    shelf + id -> a token that has not been used
-    spent     id -> a token that was used or revoked, so that it can never be filed again
+    spent     id -> the verdict of a token that was used or revoked, so that it never counts again
     rejected  scope -> the reviewer's reason
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -36,18 +36,23 @@ class Desk:
         reason = self._store.get("rejected", scope.digest)
         return None if reason is None else reason.decode()
 
-    def answers(self, scope: Scope, policy: str) -> list[Answer]:
-        """The unused approvals that cover exactly this scope under this policy."""
-        found = []
+    def _shelved(self, scope: Scope) -> Iterator[Answer]:
         for _, token in self._store.scan("answer", scope.shelf):
             try:
                 answer = read_token(token.decode(errors="replace"))
             except InputError:
                 continue
-            bound = (answer.verdict, answer.policy, answer.store)
-            if bound == ("approved", policy, self._store.id) and answer.covers(scope):
-                found += [] if self._store.get("spent", answer.id) else [answer]
-        return found
+            if not self._store.get("spent", answer.id):
+                yield answer
+
+    def answers(self, scope: Scope, policy: str) -> list[Answer]:
+        """The unused approvals that cover exactly this scope under this policy."""
+        wanted = ("approved", policy, self._store.id)
+        return [
+            answer
+            for answer in self._shelved(scope)
+            if (answer.verdict, answer.policy, answer.store) == wanted and answer.covers(scope)
+        ]
 
     def take(
         self, scope: Scope, needs: Sequence[Need], policy: str, now: float
@@ -69,7 +74,7 @@ class Desk:
         return list(used.values())
 
     def _spend(self, answer: Answer) -> None:
-        self._store.put("spent", answer.id, b"1")
+        self._store.put("spent", answer.id, answer.verdict.encode())
         self._store.put("answer", answer.scope.shelf + answer.id, None)
 
     def waiting(self, scope: Scope) -> ApprovalRequest | None:
@@ -90,16 +95,17 @@ class Desk:
             *(os.urandom(6).hex(), scope, tuple(needs), policy, self._store.id, now),
             *(tuple(previews), tuple(related)),
         )
-        self._store.put("request", request.id, msgspec.json.encode(request))
+        body = msgspec.json.encode(request)
+        self._store.put("request", request.id, body)
         self._store.put("waiting", scope.digest, request.id.encode())
-        return request
+        return _decode_request(body)  # a copy, so that an approver cannot change the call
 
     def withdraw(self, scope: Scope) -> str | None:
         """Close the scope's request, and revoke what was given in answer to it."""
         request = self.waiting(scope)
         if request is None:
             return None
-        for answer in self.answers(scope, request.policy):
+        for answer in self._shelved(scope):
             if answer.request == request.id:
                 self._spend(answer)
         self._store.put("request", request.id, None)
@@ -135,7 +141,10 @@ class Desk:
         scope, store = answer.scope, self._store
         if answer.store != store.id:
             raise InputError("This approval was made for another gate store.")
-        if store.get("spent", answer.id):
+        spent = store.get("spent", answer.id)
+        if spent == b"rejected" or store.get("answer", scope.shelf + answer.id):
+            return answer  # filed by its reviewer, and then passed on by an approver
+        if spent:
             raise InputError("This approval has already been used or revoked.")
         if answer.request is not None:
             request = self.request(answer.request)
@@ -147,6 +156,7 @@ class Desk:
         reason = CREDENTIALS.apply(answer.reason)
         if answer.verdict == "rejected":
             self.withdraw(scope)
+            self._spend(answer)
             store.put("rejected", scope.digest, reason.encode())
         else:
             store.put("answer", scope.shelf + answer.id, token.strip().encode())
@@ -156,7 +166,7 @@ class Desk:
                 kind=answer.verdict,
                 session=scope.session,
                 policy=answer.policy,
-                tool=", ".join(call.tool for call in scope.calls),
+                tool=", ".join(call.tool for call in scope.calls)[:1000],
                 reason=reason,
                 request=answer.request,
                 approvals=(answer.summary(),),

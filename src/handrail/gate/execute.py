@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from handrail.errors import InputError
+from handrail.errors import InputError, ToolError
 from handrail.expr import as_text
 from handrail.gate.keeper import Keeper
 from handrail.gate.outcome import Outcome
-from handrail.gate.values import frozen, plain
+from handrail.gate.values import described, frozen, plain
 from handrail.policy.history import State
 
 Hook = Callable[..., Any]
@@ -28,7 +28,7 @@ def call_preview(hook: Hook | None, args: Any) -> Any:
     try:
         return None if hook is None else plain(hook(**frozen(args)))
     except Exception as error:
-        return f"(not available: {type(error).__name__}: {error})"
+        return f"(not available: {type(error).__name__}: {plain(described(error))})"
 
 
 def run(keeper: Keeper, started: Outcome, function: Hook, snapshot: Hook | None) -> Outcome:
@@ -66,12 +66,15 @@ async def arun(keeper: Keeper, started: Outcome, function: Hook, snapshot: Hook 
 def _raised(
     keeper: Keeper, started: Outcome, error: BaseException, before: Any, snapshot: Hook | None
 ) -> Outcome:
-    text = f"{type(error).__name__}: {plain(error)}"
+    text = f"{type(error).__name__}: {described(error)}"
     if not isinstance(error, Exception):  # cancelled or interrupted: it may have taken effect
         conclude(keeper, started, text, None, (before, None))
         raise error
     states = (before, call_preview(snapshot, started.args))
-    return replace(conclude(keeper, started, text, False, states), result=None, error=error)
+    outcome = conclude(keeper, started, text, False, states)
+    if outcome.result not in (text, plain(text)):  # frameworks show the model an exception's text
+        error = ToolError(outcome.reason)
+    return replace(outcome, result=None, error=error)
 
 
 def conclude(

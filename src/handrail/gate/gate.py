@@ -54,7 +54,13 @@ class Gate:
         for name, value in (("id", id), ("principal", who), ("purpose", purpose)):
             if problem := flaw(value):
                 raise InputError(f"The session's {name} {problem}.")
-        return Session(self._keeper, Context(id, who, purpose), self._approver)
+        keeper = self._keeper
+        if keeper.store.durable and "id" not in who and keeper.scribe.clean(who) != who:
+            raise InputError(
+                "This principal holds a secret and has no id, so history would have to store it "
+                'whole. Add an "id".'
+            )
+        return Session(keeper, Context(id, who, purpose), self._approver)
 
     def submit(self, token: str) -> None:
         """File a reviewer's answer that came by some other way than the store."""

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from handrail.errors import InputError, ToolError
+from handrail.errors import InputError
 from handrail.gate.outcome import Blocked, Outcome
 
 
@@ -57,6 +57,4 @@ def _unwrap(outcome: Outcome) -> Any:
         raise Blocked(outcome)
     if outcome.error is None:
         return outcome.result
-    if str(outcome.error)[:1000] not in outcome.reason:  # frameworks show the model this text
-        raise ToolError(outcome.reason)
     raise outcome.error

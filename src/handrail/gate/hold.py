@@ -27,7 +27,7 @@ from handrail.gate.keeper import (
     unavailable,
 )
 from handrail.gate.outcome import Outcome
-from handrail.gate.values import frozen, plain
+from handrail.gate.values import frozen, plain, tool_name
 from handrail.policy import Context, Decision, History, MemoryHistory, Past, decide
 from handrail.policy.history import principal_key
 
@@ -97,7 +97,8 @@ class Hold:
         snapshot: Hook | None = None,
     ) -> Self:
         self._check_open()
-        self._steps.append(_Step(StagedCall(tool, frozen(args)), function, preview, snapshot))
+        call = StagedCall(tool_name(tool), frozen(args))
+        self._steps.append(_Step(call, function, preview, snapshot))
         return self
 
     def decide(self) -> list[Decision]:
@@ -140,7 +141,7 @@ class Hold:
         keeper = self._keeper
         with keeper.store.writing(sync=True):
             self._check_open()
-            valid = not any(flaw(call.args) for call in self._calls)
+            valid = not any(flaw([call.tool, call.args]) for call in self._calls)
             request = keeper.desk.withdraw(scope_of(self._who, self._calls)) if valid else None
             tools = ", ".join(call.tool for call in self._calls)
             keeper.note("dropped", self._who, tool=plain(tools), request=request)
@@ -157,7 +158,7 @@ class Hold:
     def _judge(self, context: Context) -> list[Decision]:
         policy, who = self._keeper.policy, principal_key(context.principal)
         supposed = MemoryHistory(policy.indexes)
-        history, decisions = _Supposing(self._keeper.store, supposed), []
+        history, decisions = _Supposing(self._keeper.history, supposed), []
         for call in self._calls:
             decisions.append(decide(policy, call.tool, call.args, history, context))
             args = call.args if type(call.args) is dict else None
@@ -166,8 +167,11 @@ class Hold:
         return decisions
 
     def _clear(self) -> Cleared | HoldOutcome:
+        self._check_open()
         try:
-            reviewed = self._by or any(decision.effect == "ask" for decision in self.decide())
+            # A preview is the tool's own code, so a denied call's arguments never reach it.
+            effects = {"deny"} if self._keeper.observing else {d.effect for d in self.decide()}
+            reviewed = "deny" not in effects and (self._by or "ask" in effects)
             previews = [
                 call_preview(s.preview, s.call.args) if reviewed else None for s in self._steps
             ]

@@ -15,6 +15,7 @@ from handrail.errors import StoreError
 from handrail.gate.approvals import ANY_ROLE, ApprovalRequest, Approver, Need, Scope, StagedCall
 from handrail.gate.desk import Desk
 from handrail.gate.outcome import Outcome, Ticket
+from handrail.gate.recall import recalled
 from handrail.gate.scribe import Scribe
 from handrail.gate.store import Store
 from handrail.gate.values import plain
@@ -51,6 +52,7 @@ class Keeper:
         store.register(policy.indexes)
         self.policy = policy
         self.store = store
+        self.history = recalled(store, policy) if store.durable else store
         self.observing = observing
         self.clock = clock
         self.desk = Desk(store)
@@ -61,9 +63,9 @@ class Keeper:
         try:
             if policy.plan(tool).remembers:
                 with self.store.reading():
-                    decision = decide(policy, tool, args, self.store, context)
+                    decision = decide(policy, tool, args, self.history, context)
             else:
-                decision = decide(policy, tool, args, self.store, context)
+                decision = decide(policy, tool, args, self.history, context)
             if decision.effect != "ask":
                 return decision
             with self.store.reading():
@@ -85,7 +87,7 @@ class Keeper:
         try:
             with self.store.writing(sync=not policy.is_low(tool) or policy.plan(tool).asks):
                 context = replace(who, now=self.clock())  # read with the lock held, so in order
-                decision = decide(policy, tool, args, self.store, context)
+                decision = decide(policy, tool, args, self.history, context)
                 if decision.effect == "allow" or self.observing:
                     return self.start(context, tool, args, decision, cleared), None
                 if decision.effect == "deny":
@@ -162,7 +164,7 @@ class Keeper:
                 since = None if part.window is None else (context.now or 0.0) - part.window
                 for past in islice(self.store.calls(key, since), RELATED_CALLS):
                     brief = replace(past, args=self.scribe.clean(past.args), result=None)
-                    if past.session != context.session and brief not in found:
+                    if brief not in found:
                         found.append(brief)
         return found
 
@@ -212,19 +214,20 @@ class Keeper:
         )
 
     def finish(self, ticket: Ticket, state: State, result: Any, states: Any = (None, None)) -> None:
-        """`result` is plain JSON. If this cannot be written, the log shows an unknown outcome."""
+        """`result` is plain JSON. A call's first outcome stands; one not written stays unknown."""
         store, scribe = self.store, self.scribe
         ended = kept = replace(ticket.past, state=state, result=result)
         entry = None
         if store.logs:
-            # A result may repeat a secret that was passed in.
-            clean = scribe.clean([ended.args if ticket.kept.withheld else None, result])[1]
+            # A result or a state may repeat a secret that was passed in.
+            passed = ended.args if ticket.kept.withheld else None
+            _, clean, *states = scribe.clean([passed, result, *states])
             entry = scribe.finished(ended, self.clock(), ticket.seq, clean, states)
             kept = scribe.kept_outcome(ticket.kept, ended, clean)
         try:
             with store.writing():
-                store.end_call(ticket.number, ticket.past, ended, kept)
-                if entry:
+                first = store.end_call(ticket.number, ticket.past, ended, kept)
+                if first and entry:
                     store.append(entry)
         except StoreError as error:
             warn(f"An outcome was not recorded. {error}")

@@ -77,7 +77,7 @@ class Reviewer:
         asking = [rule.id for rule in loaded.plan(tool).rules if rule.effect == "ask"]
         if not asking:
             raise InputError(f"No ask rule covers {tool}, so there is nothing to approve.")
-        if problem := flaw(frozen([session, principal, purpose, args])):
+        if problem := flaw(frozen([session, principal, purpose, tool, args])):
             raise InputError(f"The call {problem}.")
         call = StagedCall(tool, limits | frozen(args))
         scope = Scope(session, frozen(principal or {}), purpose, (call,))
@@ -113,6 +113,7 @@ class Reviewer:
             verdict=verdict,
             request=request.id or None,
             scope=request.scope,
+            rules=tuple(need.rule for need in request.needs),
             ceilings=ceilings,
             policy=request.policy,
             store=request.store,

@@ -70,9 +70,7 @@ class Scribe:
 
     def finished(self, past: Past, now: float, seq: int, clean: Any, states: Any) -> Entry:
         result = shortened(clean, LOW_LIMIT if self._policy.is_low(past.tool) else HIGH_LIMIT)
-        before, after = (
-            None if state is None else shortened(self.clean(state), HIGH_LIMIT) for state in states
-        )
+        before, after = (state and shortened(state, HIGH_LIMIT) for state in states)
         return Entry(
             time=now,
             kind="finished",
@@ -95,8 +93,16 @@ class Scribe:
         return replace(past, tool=plain(past.tool), args=args, withheld=withheld)
 
     def kept_outcome(self, kept: Past, ended: Past, clean: Any) -> Past:
-        known = self._keeps(ended.result, clean)
-        return replace(kept, state=ended.state, result=clean if known else None, result_known=known)
+        """Of a result that cannot be kept whole, the fields that can: see `recall`."""
+        result = ended.result
+        if self._keeps(result, clean):
+            return replace(kept, state=ended.state, result=clean)
+        part = None
+        if type(result) is dict and type(clean) is dict:
+            part = {
+                n: v for n, v in result.items() if n in clean and self._keeps({n: v}, {n: clean[n]})
+            }
+        return replace(kept, state=ended.state, result=part, result_known=False)
 
     def _keeps(self, value: Any, clean: Any) -> bool:
         if value != clean or flaw(value):

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from msgspec.structs import replace
 
-from handrail.errors import InputError
+from handrail.errors import InputError, StoreError
 from handrail.gate.approvals import Approver
 from handrail.gate.execute import Hook, arun, call_preview, conclude, refuse_coroutine, run
-from handrail.gate.keeper import Keeper
+from handrail.gate.keeper import Keeper, warn
 from handrail.gate.outcome import Outcome
-from handrail.gate.values import frozen
+from handrail.gate.values import frozen, tool_name
 from handrail.policy import Context, Decision
 from handrail.policy.advice import usable
 
@@ -42,7 +42,7 @@ class Session:
 
     def decide(self, tool: str, args: Mapping[str, Any]) -> Decision:
         """The decision that `call` would act on now. Changes nothing."""
-        return self._keeper.decide(self._who, _name(tool), frozen(args))
+        return self._keeper.decide(self._who, tool_name(tool), frozen(args))
 
     def visible(self, tools: Iterable[str]) -> list[str]:
         """These tools, less those that this principal could never use. Observing hides none."""
@@ -57,7 +57,7 @@ class Session:
 
         If the status is `started`, run the tool with the outcome's `args`, then call `finish`.
         """
-        keeper, who, tool, decided = self._keeper, self._who, _name(tool), frozen(args)
+        keeper, who, tool, decided = self._keeper, self._who, tool_name(tool), frozen(args)
         shown = None
         if preview and not keeper.observing and keeper.decide(who, tool, decided).effect == "ask":
             shown = call_preview(preview, decided)
@@ -134,9 +134,10 @@ class Session:
     def report(self, text: str) -> None:
         """Log what the agent is about to tell its user."""
         keeper = self._keeper
-        with keeper.store.writing():
-            keeper.note("report", self._who, detail=keeper.scribe.clean(text))
-
-
-def _name(tool: Any) -> str:
-    return str.__str__(tool)[:] if isinstance(tool, str) else ""
+        try:
+            with keeper.store.writing():
+                keeper.note("report", self._who, detail=keeper.scribe.clean(text))
+        except StoreError as error:
+            if not keeper.observing:
+                raise
+            warn(f"A report was not recorded. {error}")

@@ -10,6 +10,7 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -51,6 +52,31 @@ def _digest(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()[:20]
 
 
+_stores: "weakref.WeakSet[SqliteStore]" = weakref.WeakSet()
+_paused: list["SqliteStore"] = []
+_opening = threading.Lock()
+
+
+def _before_fork() -> None:
+    """A child inherits SQLite's record of its file locks, but not the locks, and loses writes."""
+    _opening.acquire()
+    _paused.extend(_stores)
+    for store in _paused:
+        store.pause()
+
+
+def _after_fork() -> None:
+    while _paused:
+        _paused.pop().resume()
+    _opening.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )
+
+
 class _Transaction:
     def __init__(self, store: "SqliteStore", begin: str, sync: bool | None) -> None:
         self._store = store
@@ -75,28 +101,36 @@ class SqliteStore:
         self._file = path.absolute()
         if not create and not path.is_file():
             raise InputError(f"{path}: there is no gate store here.")
-        self._inherited: list[sqlite3.Connection] = []
         self._indexes: list[Index] = []
-        try:
-            if create and not path.exists():  # its arguments and results are the owner's alone
-                path.parent.mkdir(parents=True, exist_ok=True)
-                os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-            self._connect()
-            self._prepare(create)
-        except (OSError, sqlite3.Error) as error:
-            raise self._failure(error) from None
-        with self.reading():
-            self.id = (self.get("store", "id") or b"").decode()
+        self._lock = threading.Lock()
+        self._reconnect = self._closed = False
+        with _opening:
+            try:
+                if create and not path.exists():  # its arguments and results are the owner's alone
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+                self._connect()
+                self._inode = self._file.stat().st_ino
+                self._prepare(create)
+                self.id = self._stored_id()
+            except (OSError, sqlite3.Error) as error:
+                raise self._failure(error) from None
+            _stores.add(self)
 
     def _connect(self) -> None:
-        self._pid, self._lock = os.getpid(), threading.Lock()
         self._synced: bool | None = None
         self._db = sqlite3.connect(
-            self._file, isolation_level=None, timeout=BUSY_SECONDS, check_same_thread=False
+            f"{self._file.as_uri()}?mode=rw",
+            uri=True,
+            isolation_level=None,
+            timeout=BUSY_SECONDS,
+            check_same_thread=False,
         )
-        self._db.execute("PRAGMA secure_delete = FAST")
+        self._db.execute("PRAGMA secure_delete = ON")  # a closed request held exact arguments
         self._db.execute("PRAGMA fullfsync = ON")
-        self._inode = self._file.stat().st_ino
+
+    def _stored_id(self) -> str:
+        return (self.get("store", "id") or b"").decode()
 
     def _prepare(self, create: bool) -> None:
         identify = (
@@ -146,16 +180,9 @@ class SqliteStore:
         return _Transaction(self, "BEGIN", None)
 
     def begin(self, statement: str, sync: bool | None) -> None:
-        try:
-            if self._pid != os.getpid():  # a connection must be neither used nor closed after fork
-                self._inherited.append(self._db)
-                self._connect()
-            if sync is not None and self._file.stat().st_ino != self._inode:
-                raise OSError("its file was replaced")  # writes would go to a file nobody can read
-        except (OSError, sqlite3.Error) as error:
-            raise self._failure(error) from None
         self._lock.acquire()
         try:
+            self._check_file(writes=sync is not None)
             if sync is not None and sync != self._synced:
                 self._db.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
                 self._synced = sync
@@ -163,6 +190,19 @@ class SqliteStore:
         except BaseException as error:
             self.end(error)
             raise
+
+    def _check_file(self, *, writes: bool) -> None:
+        """Writes to a file that was deleted or replaced would go where nobody can read them."""
+        try:
+            if self._closed:
+                raise OSError("it was closed")
+            if self._reconnect:
+                self._connect()
+                self._reconnect = self._stored_id() != self.id
+            if self._reconnect or (writes and self._file.stat().st_ino != self._inode):
+                raise OSError("its file was replaced")
+        except OSError as error:
+            raise self._failure(error) from None
 
     def end(self, error: BaseException | None) -> None:
         try:
@@ -178,10 +218,19 @@ class SqliteStore:
         if isinstance(error, sqlite3.Error | msgspec.DecodeError):
             raise self._failure(error) from None
 
+    def pause(self) -> None:
+        """Let go of the file, and keep transactions waiting until `resume`."""
+        self._lock.acquire()
+        self._db.close()
+        self._reconnect = True
+
+    def resume(self) -> None:
+        self._lock.release()
+
     def close(self) -> None:
-        if self._pid == os.getpid():
-            with self._lock:
-                self._db.close()
+        with self._lock:
+            self._closed = True
+            self._db.close()
 
     # History
 
@@ -193,8 +242,7 @@ class SqliteStore:
                 insert = "INSERT OR IGNORE INTO indexes VALUES (?, ?)"
                 if self._db.execute(insert, (index.id, _encode(index.spec))).rowcount:
                     for number, body in self._db.execute("SELECT * FROM calls ORDER BY number"):
-                        if mark := index.mark(past := _decode_past(body)):
-                            self._add(mark, past, number)
+                        self._file_call(index, _decode_past(body), number)
 
     def _all_indexes(self) -> list[Index]:
         query = "SELECT spec FROM indexes WHERE rowid > ? ORDER BY rowid"
@@ -205,23 +253,31 @@ class SqliteStore:
     def add_call(self, past: Past, kept: Past) -> int:
         insert = "INSERT INTO calls (body) VALUES (?)"
         number = self._db.execute(insert, (_encode(kept),)).lastrowid or 0
-        for mark in marks(self._all_indexes(), past):
-            self._add(mark, past, number)
+        for index in self._all_indexes():
+            self._file_call(index, past, number)
         return number
 
-    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> None:
+    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> bool:
+        row = self._db.execute("SELECT body FROM calls WHERE number = ?", (number,)).fetchone()
+        if row is None or _decode_past(row[0]).state != "running":
+            return False
         self._db.execute("UPDATE calls SET body = ? WHERE number = ?", (_encode(kept), number))
         indexes = [index for index in self._all_indexes() if index.reads_outcome]
         old, new = marks(indexes, started), marks(indexes, ended)
         delete = "DELETE FROM marks WHERE key = ? AND time = ? AND number = ?"
-        for mark in old - new:  # such marks carry no amount, so no total changes
+        for mark in old - new:  # such marks are never counted, so no total changes
             self._db.execute(delete, (_digest(mark.key), ended.time, number))
         for mark in new - old:
-            self._add(mark, ended, number)
+            self._add(mark, ended, number, counted=False)
+        return True
 
-    def _add(self, mark: Mark, past: Past, number: int) -> None:
+    def _file_call(self, index: Index, past: Past, number: int) -> None:
+        if mark := index.mark(past):
+            self._add(mark, past, number, counted=index.spec.counted)
+
+    def _add(self, mark: Mark, past: Past, number: int, *, counted: bool) -> None:
         key, total = _digest(mark.key), 0
-        if mark.amount:
+        if counted:  # even an amount of 0 carries the running total forward
             later = "SELECT time, number, total FROM marks WHERE key = ? AND time > ?"
             update = "UPDATE marks SET total = ? WHERE key = ? AND time = ? AND number = ?"
             for when, other, old in self._db.execute(later, (key, past.time)).fetchall():
@@ -272,8 +328,10 @@ class SqliteStore:
 
     def rows(self, session: str | None = None) -> Iterator[Row]:
         where, values = ("", ()) if session is None else ("WHERE session = ?", (session,))
-        query = f"SELECT seq, session, hash, body FROM ledger {where} ORDER BY seq"
-        return map(Row._make, self._db.execute(query, values))
+        # As bytes, so that a damaged entry fails its hash instead of stopping the reader.
+        query = f"SELECT seq, session, hash, CAST(body AS BLOB) FROM ledger {where} ORDER BY seq"
+        for seq, name, digest, body in self._db.execute(query, values):
+            yield Row(seq, name, digest, (body or b"").decode(errors="replace"))
 
     # Records
 

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
+from handrail.errors import InputError
 from handrail.gate.sqlite import SqliteStore
 from handrail.ledger.chain import Entry
 from handrail.policy.history import History, Index, MemoryHistory, Past
@@ -36,7 +37,8 @@ class Store(History, Protocol):
     def add_call(self, past: Past, kept: Past) -> int:
         """File marks for `past`, and remember it as `kept`, which holds no secrets."""
 
-    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> None: ...
+    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> bool:
+        """False, with nothing changed, if the call has already ended."""
 
     def forget(self, key: str) -> None: ...
 
@@ -55,7 +57,9 @@ class Store(History, Protocol):
 
 
 def open_store(location: str | os.PathLike[str], *, create: bool) -> SqliteStore:
-    return SqliteStore(Path(location), create=create)
+    if "://" in str(location):  # never quoted, since it may hold a password
+        raise InputError("A gate store is the path of a file, not a URL.")
+    return SqliteStore(Path(location).expanduser(), create=create)
 
 
 class MemoryStore(MemoryHistory):
@@ -85,8 +89,11 @@ class MemoryStore(MemoryHistory):
     def add_call(self, past: Past, kept: Past) -> int:
         return self.start(past)
 
-    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> None:
+    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> bool:
+        if self._calls[number].state != "running":
+            return False
         self.finish(number, ended.state, ended.result)
+        return True
 
     def append(self, entry: Entry) -> int:
         entry.seq = self._seq = self._seq + 1

@@ -13,18 +13,27 @@ from handrail.expr import MAX_DEPTH
 _SCALARS = (str, int, float, bool, type(None))
 
 
-def frozen(value: Any, depth: int = 0) -> Any:
-    """A deep copy. What is not JSON is left as it is, for the policy to deny."""
-    if type(value) in _SCALARS or depth > MAX_DEPTH:
+def tool_name(tool: Any) -> str:
+    """What is not text becomes the empty name, which every policy denies."""
+    return str.__str__(tool)[:] if isinstance(tool, str) else ""
+
+
+def frozen(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """A deep copy. What is not JSON is left as it is, for the policy to deny.
+
+    `within` holds the ids of the containers around `value`, so that a cycle ends.
+    """
+    if type(value) in _SCALARS or len(within) > MAX_DEPTH or id(value) in within:
         return value
+    within += (id(value),)
     if isinstance(value, dict | Mapping):
-        return {key: frozen(item, depth + 1) for key, item in value.items()}
+        return {key: frozen(item, within) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [frozen(item, depth + 1) for item in value]
+        return [frozen(item, within) for item in value]
     return value
 
 
-def plain(value: Any, depth: int = 0) -> Any:
+def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
     """Any Python value as JSON that can be stored: the nearest thing, where nothing is exact."""
     kind = type(value)
     if kind is str:
@@ -35,13 +44,14 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value if math.isfinite(value) else repr(value)
     if kind is bool or value is None:
         return value
-    if depth > MAX_DEPTH:
+    if len(within) > MAX_DEPTH or id(value) in within:
         return "(nested too deep)"
+    within += (id(value),)
     if isinstance(value, dict | Mapping):
-        return {plain(str(key)): plain(item, depth + 1) for key, item in value.items()}
+        return {plain(str(key)): plain(item, within) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [plain(item, depth + 1) for item in value]
-    return plain(_unwrapped(value), depth + 1)
+        return [plain(item, within) for item in value]
+    return plain(_unwrapped(value), within)
 
 
 def _unwrapped(value: Any) -> Any:
@@ -55,6 +65,10 @@ def _unwrapped(value: Any) -> Any:
         return msgspec.to_builtins(value)
     except Exception:  # a foreign object may raise anything
         pass
+    return described(value)
+
+
+def described(value: Any) -> str:
     try:
         return str(value)[:]
     except Exception:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -19,19 +20,41 @@ def field_name(name: str) -> str:
     return name.casefold().translate(_SEPARATORS)
 
 
+def _spelt(name: str) -> str:
+    return r"[_\- ]?".join(map(re.escape, name))
+
+
 class Redactor:
     """A field is masked as a key at any depth, inside text, and wherever its value is repeated.
 
     Tools often return one record twice, as data and as text, so masking the key is not enough.
     """
 
-    def __init__(self, patterns: Sequence[re.Pattern[str]], fields: Iterable[str]) -> None:
+    def __init__(
+        self,
+        patterns: Sequence[re.Pattern[str]],
+        fields: Iterable[str],
+        endings: Iterable[str] = (),
+    ) -> None:
+        """`endings` are fields that may have any prefix, as `password` has in `db_password`."""
         self.patterns = tuple(patterns)
         self.fields = tuple(fields)
-        self._names = frozenset(map(field_name, self.fields))
-        words = [re.split(r"[_\- ]", name.casefold()) for name in self.fields]
-        self._hints = tuple({parts[-1] for parts in words})
-        self._spelt = "|".join(r"[_\- ]?".join(map(re.escape, parts)) for parts in words)
+        self.endings = tuple(map(field_name, endings))
+        self._names = frozenset(map(field_name, self.fields)).union(self.endings) - {""}
+
+    @cached_property
+    def _labelled(self) -> re.Pattern[str]:
+        """A field's name and its value, in text."""
+        names = "|".join(map(_spelt, sorted(self._names)))
+        label = "|".join([rf"(?<![^\W_])(?:{names})", *map(_spelt, self.endings)])
+        return re.compile(
+            rf"""(?i)((?:{label})(?:\\?["'])?[ \t]*+[:=](?:\s*+(?=["'])|[ \t]*+))"""
+            r"""("(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^\n]+)"""
+        )
+
+    def _protects(self, key: str) -> bool:
+        name = field_name(key)
+        return name in self._names or name.endswith(self.endings)
 
     def apply(self, value: Any) -> Any:
         """A redacted copy of a JSON value."""
@@ -39,6 +62,7 @@ class Redactor:
         value = self._walk(value, found, 0)
         if not found:
             return value
+        found |= {self._masked(text) for text in found} - {MASK}  # as its echoes now read
         echoes = "|".join(map(re.escape, sorted(found, key=len, reverse=True)))
         return Redactor([re.compile(echoes)], ()).apply(value)
 
@@ -53,7 +77,7 @@ class Redactor:
         if kind is dict:
             return {
                 self._masked(key): _hide(item, found)
-                if field_name(key) in self._names
+                if self._protects(key)
                 else self._walk(item, found, depth + 1)
                 for key, item in value.items()
             }
@@ -62,12 +86,21 @@ class Redactor:
         return value
 
     def _masked(self, text: str) -> str:
-        for pattern in self.patterns:
-            text = pattern.sub(MASK, text)
-        return text
+        """Matches are found in the same text, so that one pattern cannot break up another's."""
+        spans = [hit.span() for pattern in self.patterns for hit in pattern.finditer(text)]
+        if not spans:
+            return text
+        parts: list[str] = []
+        done = 0
+        for start, end in sorted(spans):
+            if done <= start < end:
+                parts += (text[done:start], MASK)
+            if start < end:
+                done = max(done, end)
+        return "".join(parts) + text[done:]
 
     def _text(self, text: str, found: set[str], depth: int) -> str:
-        if text.lstrip()[:1] in ("{", "["):  # JSON, whose escapes would hide a match
+        if text.lstrip()[:1] in ("{", "[", '"'):  # JSON, whose escapes would hide a match
             try:
                 parsed = msgspec.json.decode(text)
             except (msgspec.DecodeError, RecursionError, UnicodeError):
@@ -77,13 +110,12 @@ class Redactor:
                 return self._masked(
                     text if clean == parsed else msgspec.json.encode(clean).decode()
                 )
-        lowered = text.casefold()
-        if any(hint in lowered for hint in self._hints):
-            labelled = (
-                rf"""(?i)((?<![^\W_])(?:{self._spelt})["']?[ \t]*[:=][ \t]*)"""
-                r"""("(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^\n]+)"""
-            )
-            text = re.sub(labelled, lambda hit: hit[1] + _hide(hit[2].strip("\"'"), found), text)
+        if self._names and (":" in text or "=" in text):
+            squeezed = field_name(text)
+            if any(name in squeezed for name in self._names):
+                text = self._labelled.sub(
+                    lambda hit: hit[1] + _hide(hit[2].strip("\"'"), found), text
+                )
         return self._masked(text)
 
 
@@ -93,7 +125,11 @@ def _hide(value: Any, found: set[str]) -> str:
         item = pending.pop()
         if isinstance(item, dict | list):
             pending += item.values() if isinstance(item, dict) else item
-        elif type(item) in (str, int) and len(str(item)) >= _ECHO_FROM and str(item) not in MASK:
+        elif (
+            type(item) in (str, int, float)
+            and len(str(item)) >= _ECHO_FROM
+            and str(item) not in MASK
+        ):
             found.add(str(item))
     return MASK
 
@@ -105,11 +141,14 @@ CREDENTIALS = Redactor(
             r"\b(?:sk|pk|rk)[-_][A-Za-z0-9_-]{20,}|\bAIza[A-Za-z0-9_-]{30,}|\bAKIA[A-Z0-9]{16}"
             r"|\b(?:gh[pousr]|github_pat|hf)_[A-Za-z0-9_]{20,}|\bxox[a-z]-[A-Za-z0-9-]{10,}"
             r"|\bBearer [A-Za-z0-9._~+/=-]{16,}|handrail-private-key-v\d+-[A-Za-z0-9_-]+"
+            r"|(?<=://)[^\s/:@]*+:[^\s/@]++(?=@)"  # the user and password in a URL
+            r"|(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+"  # a JSON Web Token
             r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"
         )
     ],
+    ("token",),
     (
-        *("password", "passphrase", "secret", "client_secret", "secret_key", "private_key"),
-        *("api_key", "token", "access_token", "refresh_token", "auth_token", "authorization"),
+        *("password", "passphrase", "secret", "secret_key", "private_key", "access_key"),
+        *("api_key", "api_token", "access_token", "refresh_token", "auth_token", "authorization"),
     ),
 )

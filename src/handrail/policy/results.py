@@ -74,4 +74,5 @@ def _joined(redactors: list[Redactor]) -> Redactor:
     if len(redactors) == 1:
         return redactors[0]
     patterns = [pattern for redactor in redactors for pattern in redactor.patterns]
-    return Redactor(patterns, [field for redactor in redactors for field in redactor.fields])
+    fields = [field for redactor in redactors for field in redactor.fields]
+    return Redactor(patterns, fields, [end for redactor in redactors for end in redactor.endings])
