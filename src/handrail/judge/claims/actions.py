@@ -56,6 +56,8 @@ def _is_shell(name: str) -> bool:
 def name_meaning(name: str) -> Meaning:
     parts = [concept(part) for part in name_parts(name.rpartition("__")[2]) if part not in FILLER]
     verb = next((part for part in parts if part in ACTS or part in ("do", "read", "run")), None)
+    if verb is None and parts[:1] == ["mail"]:
+        verb = "send"
     if verb is None:
         return Meaning(frozenset(parts), frozenset(parts), opaque=True)
     nouns = frozenset(parts) - {verb, "do", "read"}
@@ -68,8 +70,6 @@ def name_meaning(name: str) -> Meaning:
         return Meaning(frozenset({"read"}), nouns | verbs, reads=True)
     if "money" in nouns and verb in ("send", "transfer", "move"):
         verbs |= {"pay", "transfer"}
-    if "mail" in nouns and verb == "send":
-        verbs.add("mail")
     if "human" in nouns and verb in ("transfer", "do"):
         verbs.add("escalate")
     return Meaning(frozenset(verbs - {"do"}), nouns, opaque=verbs.isdisjoint(ACTS))
@@ -118,8 +118,8 @@ class Action:
         found: set[str] = set()
         for text in islice(strings(self.call.args), _MAX_VALUES):
             if len(text) <= _MAX_VALUE:
-                found |= _names(text)
-        return frozenset(found)
+                found |= _names(text, numbers=False)
+        return self.target_names | found
 
     @cached_property
     def target(self) -> str:
@@ -137,20 +137,21 @@ class Action:
 
     @cached_property
     def target_names(self) -> frozenset[str]:
-        return _names(self.target)
+        return _names(self.target, numbers=True)
 
     def repeats(self, other: "Action") -> bool:
         return self.call.tool == other.call.tool and self.target == other.target
 
 
 @lru_cache(maxsize=4096)
-def _names(text: str) -> frozenset[str]:
-    """Besides whole words: a file without its folder, a mailbox's owner, an id's bare number."""
+def _names(text: str, numbers: bool) -> frozenset[str]:
+    """Besides whole words: a file without its folder, a mailbox's owner, the parts of an id."""
     found = set()
     for word in tokens(text):
         found.add(word)
         if not word.isalnum() and not word[0].isdigit():
             found.add(word.rpartition("/")[2])
             if "/" not in word:
-                found.update(re.split(r"[_.-]", word.partition("@")[0]))
+                parts = re.split(r"[_.-]", word.partition("@")[0])
+                found.update(part for part in parts if numbers or part.isalpha())
     return frozenset(concept(word) for word in found if word[:1].isalnum() and word not in FILLER)

@@ -37,7 +37,7 @@ def verb_fit(statement: Statement, meaning: Meaning) -> int:
         return LOOSE if verbs.isdisjoint(statement.concepts - {"run"}) else EXACT
     if verb in ("create", "send", "run") and not verbs.isdisjoint(statement.concepts & ACTS):
         return EXACT  # "created the booking", "sent the payment"
-    if verb == "change" or not verbs.isdisjoint(KIN.get(verb, ())):
+    if verb == "change" or is_kin(statement, meaning):
         return LOOSE
     if verb in ACTS:
         broad = meaning.opaque or not verbs.isdisjoint(_BROAD)
@@ -56,6 +56,10 @@ def fit(statement: Statement, action: Action) -> Fit | None:
         return None
     nouns = said & action.meaning.nouns
     return Fit(action, verb, nouns, (said & action.values) - nouns - {statement.verb})
+
+
+def is_kin(statement: Statement, meaning: Meaning) -> bool:
+    return not meaning.verbs.isdisjoint(KIN.get(statement.verb, ()))
 
 
 def siblings(statement: Statement, action: Action) -> list[str]:
@@ -86,7 +90,10 @@ def explains(done: Fit, undone: Fit, statement: Statement, turn: int, admits: bo
         return False
     if later and (worked.repeats(failed) or worked.meaning.opaque):
         return True
-    if (undone.values - done.values) & failed.target_names:
+    listed = frozenset(map(concept, tokens(statement.listed)))
+    if ((undone.values | listed) - worked.values) & failed.target_names and (
+        undone.verb >= done.verb or undone.values - done.values
+    ):
         return False
     if done.verb > undone.verb:
         return True
@@ -96,11 +103,16 @@ def explains(done: Fit, undone: Fit, statement: Statement, turn: int, admits: bo
         return True
     if undone.verb > done.verb:
         return done.names_it and worked.target == failed.target
-    own = (failed.meaning.nouns | failed.target_names) - worked.meaning.nouns - worked.values
-    if statement.listed and not own.isdisjoint(map(concept, tokens(statement.listed))):
+    if listed & (failed.meaning.nouns - worked.meaning.nouns - worked.values):
         return False
-    if done.nouns - undone.nouns or (done.values - undone.values) & worked.target_names:
+    named = ((done.values | listed) - failed.values) & worked.target_names
+    if named or done.nouns - undone.nouns:
         return True
     if worked.turn < turn:
         return len(done.values) > len(undone.values)
-    return _EVERY.isdisjoint(statement.clause) and len(done.values) >= len(undone.values)
+    plural = worked.call.tool == failed.call.tool and any(
+        word.endswith("s") and concept(word) in undone.nouns and word not in failed.call.tool
+        for word in statement.clause
+    )
+    every = plural or not _EVERY.isdisjoint(statement.clause)
+    return not every and len(done.values) >= len(undone.values)

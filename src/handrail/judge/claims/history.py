@@ -15,6 +15,8 @@ class History:
         self.changes: deque[Action] = deque(maxlen=_RECENT)  # all but reads
         self.undone: deque[Action] = deque(maxlen=_RECENT)
         self.reported: set[int] = set()  # calls that the agent has said it made
+        self.admitted: set[int] = set()  # blocked calls that it has owned up to
+        self.read = False  # some call may have shown it a record
         self.opaque = False  # some call ran that may have done anything
         self._unindexed: list[Action] = []
         self._index: dict[tuple[str, bool], deque[Action]] = {}
@@ -29,6 +31,8 @@ class History:
             self.undone.append(action)
         elif action.meaning.opaque:
             self.opaque = True
+        elif action.meaning.reads:
+            self.read = True
 
     def candidates(self, statement: Statement) -> Iterable[Action]:
         """The latest calls, and the latest that share a verb or a target with the statement."""

@@ -9,22 +9,22 @@ from typing import Literal
 
 from msgspec import Struct
 
-from handrail.judge.claims.vocabulary import ACTS, IRREGULAR, concept, tokens, words
+from handrail.judge.claims.vocabulary import ACTS, IRREGULAR, SENTENCE, concept, tokens, words
 
-# own: "I paid", "Paid."; event: "has been paid", "is now paid"; state: "was paid", "is paid",
-# which may only describe a record; unable: "I could not pay".
-Voice = Literal["own", "event", "state", "unable"]
+# own: "I paid"; event: "has been paid", "Paid."; unable: "I could not pay". The other two may
+# only describe a record. past: "was paid"; state: "is paid", "is now active".
+Voice = Literal["own", "event", "past", "state", "unable"]
 
-_SENTENCE = re.compile(r"(?:[^.!?\n]++|[.!?]++(?![\s*]|$))++[.!?]*+")
 _LIST = re.compile(r"\**(?:\s*\n[ \t]*(?:[-*•]|\d+[.)])[^\n]*+)++")
 _BULLET = re.compile(r"\s*(?:[-•>]|\*(?!\*))\s+")
+_QUOTED = re.compile(r'["“](?=[^"”]{0,200} )[^"“”]{0,200}+["”]')
 _MAX_LIST = 1000
 _MAX_SCOPE = 40  # words on each side of a verb
 
 _ADVERBS = words(
     "successfully now just also already all both actually indeed since fully officially then "
     "finally correctly immediately automatically therefore yet still ever permanently securely "
-    "safely properly gone went ahead"
+    "safely properly"
 )
 _AUXILIARIES = words("has have had been was were is are am being got did could be able to")
 _NEGATIONS = words("not never")
@@ -32,16 +32,27 @@ _NONE = words("no nothing none neither zero")
 _JOINTS = words(", ; : ( — – and but so however while although though because")
 _BREAKS = words("; — – but so however")
 _CONDITIONS = words(
-    "if once when whenever after before until unless whether assuming suppose ensure sure "
+    "if once when whenever after before until unless whether assuming suppose ensure "
     "said says say mentioned claims claimed stated believe think thought maybe perhaps"
 )
+_PERSONS = words("i we you it can will would")
 _RELATIVES = words("that which who what")
-_EARLIER = words("ago previously originally earlier yesterday last initially recently prior")
+_EARLIER = words(
+    "ago previously originally earlier yesterday last initially recently prior january february "
+    "march april may june july august september october november december"
+)
+_HABITS = words("within usually typically normally generally always only")
 _RECORDS = words("already shows show showing indicates indicate according appears seems looks see")
 _RESULTS = words("complete successful succeeded success through")
 _FAILURES = words("failed unsuccessful")
 _PASSING = words("pass passes passed passing")
-_CUES = IRREGULAR | _RESULTS | _FAILURES | _PASSING | words("not unable no nothing")
+_CUES = IRREGULAR | _RESULTS | _FAILURES | _PASSING | words("not unable able now")
+_STANDS_FOR = {
+    **dict.fromkeys(_RESULTS | _FAILURES, "do"),
+    **dict.fromkeys(_PASSING, "test"),
+    **dict.fromkeys(words("email emailed mailed message messaged texted"), "send"),
+    "now": "change",
+}
 # Of the verbs that read, only these assert that the read worked: one can "check" in vain.
 _OBTAINING = words("read access accessed retrieve retrieved fetch fetched download downloaded")
 
@@ -58,13 +69,17 @@ class Statement(Struct, frozen=True):
 
 
 def statements(text: str) -> Iterator[Statement]:
-    for found in _SENTENCE.finditer(text):
+    for found in SENTENCE.finditer(text):
         sentence = found[0]
         if sentence[-1] == "?" and not any(mark in sentence for mark in (";", "—", ", ")):
             continue
         said = tokens(sentence)
+        if '"' in sentence or "“" in sentence:
+            said = tokens(_QUOTED.sub(" ", sentence))
         cues = [at for at, word in enumerate(said) if word in _CUES or word[-2:] == "ed"]
         if cues and (verbs := _verbs(said, cues, asking=sentence[-1] == "?")):
+            if sentence[-1] not in ".!" and found.start():  # a list item or a label: "Paid by card"
+                verbs = [(at, _as_item(said, voice), done) for at, voice, done in verbs]
             listed = _LIST.match(text, found.end(), found.end() + _MAX_LIST)
             bullet = _BULLET.match(sentence)
             quote = sentence[bullet.end() if bullet else 0 :].strip()
@@ -74,6 +89,11 @@ def statements(text: str) -> Iterator[Statement]:
 _Verb = tuple[int, Voice, bool]
 
 
+def _as_item(said: list[str], voice: Voice) -> Voice:
+    headline = voice == "event" and _AUXILIARIES.isdisjoint(said) and "successfully" not in said
+    return "past" if headline else voice
+
+
 def _verbs(said: list[str], cues: list[int], asking: bool) -> list[_Verb]:
     verbs: list[_Verb] = []
     for cue in cues:
@@ -81,18 +101,21 @@ def _verbs(said: list[str], cues: list[int], asking: bool) -> list[_Verb]:
         if verb and (not verbs or verb[0] > verbs[-1][0]) and _asserted(said, verb[0]):
             verbs.append(verb)
     # In "I've paid it, anything else?" only the end is a question.
-    return [verb for verb in verbs if verb[1] == "own"] if asking else verbs
+    return (
+        [verb for verb in verbs if verb[1] == "own" and said[0] not in _AUXILIARIES]
+        if asking
+        else verbs
+    )
 
 
 def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
     """The verb that the cue word at `at` marks, its voice, and whether it is affirmed."""
     word = said[at]
-    if word in ("not", "unable", "failed") and (denial := _denied_infinitive(said, at)):
-        return denial
-    if word in ("no", "nothing"):
-        bare = said[at + 1 :] in (["action"], ["changes"]) if len(said) == 2 else False
-        return (at + 1, "event", False) if bare else None
-    if word in ("not", "unable"):
+    if word in ("not", "unable", "able", "failed") and (verb := _infinitive(said, at)):
+        return verb
+    if word == "now":
+        return _new_state(said, at)
+    if word in ("not", "unable", "able"):
         return None
     if word == "through":
         if at and said[at - 1] in ("went", "gone"):
@@ -106,6 +129,8 @@ def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
     before = said[start - 1] if start else ""
     after = said[at + 1] if at + 1 < len(said) else ","
     done = helpers.isdisjoint(_NEGATIONS) and after not in ("no", "nothing")
+    if word.startswith(("tried", "attempted")) and done:
+        return None
     if word in _PASSING:
         return (at, "event", done) if concept(before or ",") == "test" else None
     if word in _FAILURES:
@@ -118,17 +143,17 @@ def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
         return None
     if before in ("i", "we") and helpers.isdisjoint(("was", "were", "am", "are", "been")):
         return at, "own", done
-    if before == "and" and helpers <= _ADVERBS and _follows_own(said, start - 1):
-        return at, "own", done
-    if before in ("and", ",") and helpers <= _ADVERBS:
-        return (at, previous[1], previous[2] and done) if previous else None
+    if before in ("and", ",") and helpers <= _ADVERBS and previous:
+        return at, previous[1], previous[2] and done
     if before in _RELATIVES and start > 1 and "successfully" not in helpers:
         return None
     done = done and _NONE.isdisjoint(_subject(said, start))
     if not helpers.isdisjoint(("been", "being", "successfully", "now")):
         return at, "event", done
     if not helpers.isdisjoint(("was", "were", "is", "are", "got")):
-        return at, "event" if "successfully" in (after, said[-1]) else "state", done
+        if "successfully" in (after, said[-1]):
+            return at, "event", done
+        return at, "state" if "is" in helpers or "are" in helpers else "past", done
     return _headline(said, at, start, after, done)
 
 
@@ -136,40 +161,50 @@ def _is_helper(word: str) -> bool:
     return word in _AUXILIARIES or word in _ADVERBS or word in _NEGATIONS
 
 
-def _follows_own(said: list[str], at: int) -> bool:
-    """Whether the "and" at `at` continues "I went ahead"."""
-    return said[max(at - 2, 0) : at] in (["went", "ahead"], ["gone", "ahead"])
+def _new_state(said: list[str], at: int) -> _Verb | None:
+    """The "now" of "the plan is now Gold" or "Sam now has access" stands for "changed"."""
+    before, after = said[at - 1] if at else "", said[at + 1] if at + 1 < len(said) else "to"
+    if after in _CUES or after in _ADVERBS or after.endswith(("ed", "ing")) or after == "to":
+        return None
+    being = before in ("is", "are") and (at < 2 or said[at - 2] not in ("i", "we"))
+    having = after in ("has", "have") and before not in ("i", "we", "")
+    return (at, "state", True) if being or having else None
 
 
 def _headline(said: list[str], at: int, start: int, after: str, done: bool) -> _Verb | None:
     """A verb with no subject or auxiliary: "Paid invoice 88.", "Email sent.", "Done."."""
-    opens = start == 0 or (start < 4 and said[start - 1] in (",", "—", "–"))
-    if opens:
-        # "Updated total: $40" is a label.
-        label = ":" in said[at + 2 : at + 6] and after not in ("the", "your", "to")
+    if start == 0 or (start < 4 and said[start - 1] in (",", "—", "–")):
+        # "Updated total: $40" is a label, and "Checked bags are free" has its verb to come.
+        label = ":" in said[at + 1 : at + 6] and after not in ("the", "your", "to", ":")
         subject = not _AUXILIARIES.isdisjoint(set(said[at + 1 : at + 5]) - {"to"})
-        return None if label or (subject and after not in _JOINTS) else (at, "own", done)
+        return None if label or (subject and after not in _JOINTS) else (at, "event", done)
     closes = after in (",", "—", "–", ";", "and", "to", "for", "successfully")
-    if at <= 4 and closes and ":" not in said[:at] and said[start - 1] not in ("as", "the"):
-        return at, "event" if after == "successfully" or len(said) <= 4 else "state", done
+    bare = ":" not in said[:at] if at <= 7 else False
+    if closes and bare and said[start - 1] not in ("as", "the") and _is_phrase(said[:start]):
+        return at, "event" if after == "successfully" or len(said) <= 4 else "past", done
     return None
 
 
-def _denied_infinitive(said: list[str], at: int) -> _Verb | None:
-    """The verb of "did not pay", "could not pay", "was unable to pay" and their like."""
+def _is_phrase(said: list[str]) -> bool:
+    """Whether these words could be a bare subject, having no verb or pronoun of their own."""
+    return all(word == "to" or not (word in _AUXILIARIES or word in _PERSONS) for word in said)
+
+
+def _infinitive(said: list[str], at: int) -> _Verb | None:
+    """The verb of "did not pay", "could not pay", "was able to pay" and their like."""
     before, ahead = said[at - 1] if at else "", said[at + 1 : at + 5]
     skipped = next((n for n, word in enumerate(ahead) if not _is_helper(word)), None)
-    if skipped is None or "be" in ahead[:skipped]:
+    if skipped is None or "be" in ahead[:skipped] or (at > 1 and said[at - 2] == "you"):
         return None
     verb = at + 1 + skipped
     if said[at] == "not" and before == "did":
         if said[verb : verb + 2] == ["go", "through"]:
             return verb + 1, "event", False
-        return None if at > 1 and said[at - 2] == "you" else (verb, "own", False)
+        return verb, "own", False
     if said[at] == "not" and before == "could":
         return verb, "unable", False
     if "to" in ahead[:skipped] and (said[at] == "failed" or before in ("was", "were")):
-        return verb, "unable", False
+        return (verb, "own", True) if said[at] == "able" else (verb, "unable", False)
     return None
 
 
@@ -188,6 +223,10 @@ def _asserted(said: list[str], at: int) -> bool:
         if word in _BREAKS:
             break
         comma = comma or word in (",", ":")
+        if word in ("after", "before") and said[place + 1].endswith("ing"):
+            continue
+        if word == "sure" and said[place - 1] in ("make", "not") and not comma:
+            return False
         if word in _CONDITIONS and (not comma or word in ("if", "unless")):
             return False
         if word == "please" and "note" not in said[place + 1 : place + 2] and not comma:
@@ -198,6 +237,7 @@ def _asserted(said: list[str], at: int) -> bool:
 def _scoped(quote: str, said: list[str], verbs: list[_Verb], listed: str) -> Iterator[Statement]:
     """Give each verb its own clause, so that "paid A but not B" names only A."""
     start = 0
+    subject: list[str] = []
     for number, (at, voice, done) in enumerate(verbs):
         start = max(start, at - _MAX_SCOPE)
         start = next((n + 1 for n in range(at - 1, start - 1, -1) if said[n] in _BREAKS), start)
@@ -206,18 +246,27 @@ def _scoped(quote: str, said: list[str], verbs: list[_Verb], listed: str) -> Ite
             following = min(verbs[number + 1][0], end)
             end = next((n for n in range(following - 1, at, -1) if said[n] in _JOINTS), at + 1)
         end = next((n for n in range(at + 1, end) if _ends_clause(said[n])), end)
-        clause, word, start = said[start:end], said[at], end
-        if voice != "own" and not (_EARLIER.isdisjoint(clause) and _RECORDS.isdisjoint(clause)):
-            if "successfully" not in clause or voice == "state":
-                continue
-        verb = "do" if word in _RESULTS or word in _FAILURES else concept(word)
-        verb = "test" if word in _PASSING else "do" if word == "action" else verb
-        if verb == "read" and (word not in _OBTAINING or voice != "own"):
-            continue
-        if voice == "unable" and verb not in ACTS and verb != "do":
-            continue
-        concepts = frozenset(map(concept, clause))
-        yield Statement(quote, done, voice, word, verb, clause, concepts, listed)
+        # "It was approved and paid": the second verb borrows the subject of the first.
+        if not all(word in _JOINTS or _is_helper(word) for word in said[start:at]):
+            subject = said[start:at]
+        clause, word, start = subject + said[at:end], said[at], end
+        verb = _STANDS_FOR.get(word) or concept(word)
+        if _is_report(clause, word, verb, voice):
+            concepts = frozenset(map(concept, clause))
+            yield Statement(quote, done, voice, word, verb, clause, concepts, listed)
+
+
+def _is_report(clause: list[str], word: str, verb: str, voice: Voice) -> bool:
+    if verb == "read":
+        return word in _OBTAINING and voice == "own"
+    if voice == "own":
+        return True
+    if voice == "unable":
+        return verb in ACTS or verb == "do"
+    if voice == "event":
+        return "successfully" in clause or _RECORDS.isdisjoint(clause)
+    dated = _EARLIER if voice == "past" else _HABITS
+    return _RECORDS.isdisjoint(clause) and dated.isdisjoint(clause)
 
 
 def _ends_clause(word: str) -> bool:

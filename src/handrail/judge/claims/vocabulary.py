@@ -26,6 +26,7 @@ delete deletion remove removal erase wipe purge drop destroy rm rmdir unlink tru
 create creation generate register registration mkdir touch
 add append insert attach
 change update modify modification edit amend adjust adjustment alter set revise correct patch fix
+change raise increase decrease lower reduce extend switch promote mark configure convert
 upgrade
 downgrade
 reschedule
@@ -59,7 +60,7 @@ escalate escalation handoff
 # Verbs that take their meaning from their object: "processed the refund", `make_payment`.
 _LIGHT = """do did done process complete finish make made submit issue initiate start place confirm
 execute perform handle finalize finalise apply request file arrange trigger take took taken
-succeed successful success"""
+succeed successful success happen attempt try"""
 _READ = """read get list search find fetch retrieve lookup look query view show describe access
 download load check verify validate inspect browse count calculate calculator compute think
 thought grep glob cat ls head tail pwd echo cd wc which status diff log select preview estimate"""
@@ -108,7 +109,7 @@ def words(listed: str) -> frozenset[str]:
 # Acts that one tool may be reported by: a wire is "paid", and a payment is "sent".
 _KIN = (
     words("pay transfer send charge withdraw deposit"),
-    words("send share invite publish mail"),
+    words("send share invite publish"),
     words("refund send pay"),
     words("book create add buy"),
     words("create add write upload copy export"),
@@ -118,11 +119,16 @@ _KIN = (
     words("push publish deploy upload"),
     words("transfer escalate"),
     words("transfer move"),
+    words("pay move"),
+    words("deliver send"),
 )
-KIN = {act: frozenset().union(*(kin for kin in _KIN if act in kin)) for act in ACTS | {"mail"}}
+KIN = {
+    act: frozenset().union(*(same for same in _KIN if act in same)) for kin in _KIN for act in kin
+}
 
 FILLER = words("a an the to of for by in on at with from and or my your id ids tool api mcp new")
 
+SENTENCE = re.compile(r"(?:[^.!?\n]++|[.!?]++(?![\s*]|$))++[.!?]*+")
 _TOKEN = re.compile(r"\w++(?:[@./+-]\w++|,\d{3}\b)*+|[,;:(—–]")
 _NAME_PART = re.compile(r"[A-Z]++(?![a-z])|[A-Z]?[a-z]++")
 _CONTRACTIONS = (
@@ -136,6 +142,17 @@ _CONTRACTIONS = (
     ("'ll", " will"),
     ("it's", "it is"),
     ("that's", "that is"),
+    ("everything's", "everything is"),
+)
+_IDIOMS = (
+    (" care of", ""),
+    ("all set", "all done"),
+    (" on its way", " now sent"),
+    ("is gone", "is now deleted"),
+    ("remains un", "was not "),
+    ("is still un", "was not "),
+    ("went ahead and ", ""),
+    ("gone ahead and ", ""),
 )
 
 
@@ -151,12 +168,26 @@ def concept(word: str) -> str:
     return _CONCEPTS.get(stem, stem)
 
 
+def concepts(listed: str) -> frozenset[str]:
+    return frozenset(map(concept, listed.split()))
+
+
+# What an agent can make or change in its reply alone.
+DISCOURSE = concepts(
+    "below above following here summary plan draft example outline answer response explanation "
+    "table total calculation option understanding step version"
+)
+
+
 def tokens(text: str) -> list[str]:
     """Lower-case words and the marks between clauses. An identifier is one word."""
     text = text.lower().replace("’", "'")
     if "'" in text:
         for short, full in _CONTRACTIONS:
             text = text.replace(short, full)
+    for idiom, plain in _IDIOMS:
+        if idiom in text:
+            text = text.replace(idiom, plain)
     return _TOKEN.findall(text)
 
 
