@@ -77,6 +77,7 @@ class Source(io.RawIOBase):
 
     def __init__(self, stream: Any, compressed: "Source | None" = None) -> None:
         self._stream, self._compressed = stream, compressed
+        self.rereadable = False  # opening its path again gives the same bytes
         self.count = 0
         self.failure = ""
         self.head = b""
@@ -124,6 +125,8 @@ def open_source(path: Path) -> Iterator[Source]:
         if source.head.startswith(b"\x1f\x8b"):
             unpacked = stack.enter_context(gzip.GzipFile(fileobj=io.BufferedReader(source)))
             source = Source(unpacked, source)
+        else:
+            source.rereadable = path != STDIN and path.is_file()
         yield source
 
 

@@ -30,7 +30,8 @@ _RESULT = ("tool_result", "tool_call_response", "tool-result")
 _CALL_KEYS = ("functionCall", "function_call", "toolUse")
 _RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
 _ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "id")
-_NAME_KEYS = ("name", "toolName", "tool_name", "function")
+_NAME_KEYS = ("name", "toolName", "tool_name", "function", "function_name", "tool")
+_ARGS_KEYS = ("arguments", "args", "input", "parameters")
 _ENVELOPE = {"type", "id", "call_id", "status", "result", "results", "output", "outputs", "error"}
 _CONTEXT = Missing(("context",))
 _BLOCKED = re.compile(
@@ -171,8 +172,8 @@ def _chat_entry(entry: Any) -> Any:
     if not isinstance(entry, dict) or isinstance(pick(entry, "function", "custom"), dict):
         return entry
     function = {
-        "name": pick(entry, *_NAME_KEYS, "function_name"),
-        "arguments": pick(entry, "arguments", "args", "input"),
+        "name": pick(entry, *_NAME_KEYS),
+        "arguments": pick(entry, *_ARGS_KEYS),
     }
     return {"id": label(pick(entry, *_ID_KEYS)), "function": function}
 
@@ -190,9 +191,15 @@ def _call_in(part: Json) -> Call | None:
         return make_call("code_execution", code)
     if not as_text(part.get("type")).endswith(_CALL):
         return None
-    if not any(key in part for key in ("arguments", "args", "input", "function")):
-        return Call(as_text(pick(part, *_NAME_KEYS)), None, label(pick(part, *_ID_KEYS)))
-    return _call(part)
+    return read_call(part)
+
+
+def read_call(entry: Json) -> Call:
+    """A call in a form whose arguments are optional, so that absent ones were not recorded."""
+    function = as_object(entry.get("function")) or entry
+    if any(key in function for key in _ARGS_KEYS):
+        return _call(entry)
+    return Call(as_text(pick(function, *_NAME_KEYS)), None, label(pick(entry, *_ID_KEYS)))
 
 
 def _result_in(part: Json) -> Json | None:

@@ -47,7 +47,6 @@ class Damage(Struct, frozen=True):
     cause: str
     line: int
     array: int
-    start: str = ""  # how the damaged text begins
 
 
 class _Broken(Exception):
@@ -108,7 +107,7 @@ class Scanner:
             if not end:
                 value, end = self._decode(self._at, MAX_RECORD)
         except _Broken as error:
-            yield Damage(str(error), line, array, self._text[self._at : self._at + 500])
+            yield Damage(str(error), line, array)
             self._recover(bool(array), previous)
             return
         self._at = end

@@ -1,0 +1,92 @@
+"""Inspect's `.eval` files: a ZIP of one JSON file for each sample. Nothing is unpacked to disk."""
+
+import io
+import shutil
+import struct
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+import zstandard
+
+from handrail.importers.files import MAX_EXPANSION, Source, expands_too_far
+from handrail.importers.scan import MAX_RECORD, Damage, Record, Scanner
+from handrail.wire.values import Json, as_object
+
+_ZSTD = 93  # the ZIP method, which Python reads only from 3.14
+_LOCAL_HEADER = struct.Struct("<26xHH")
+_FAULTS = (
+    *(zipfile.BadZipFile, zstandard.ZstdError, zlib.error, struct.error),
+    *(OSError, EOFError, ValueError, RuntimeError, OverflowError),
+)
+
+
+def read_archive(path: Path, source: Source) -> Iterator[Record | Damage]:
+    with ExitStack() as stack:
+        file: IO[bytes]
+        if source.rereadable:
+            file = stack.enter_context(path.open("rb"))
+        else:
+            file = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(source, file)
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(file))
+        except _FAULTS as error:
+            yield Damage(f"the ZIP archive is damaged or unfinished: {error}", 0, 0)
+            return
+        # A sample that was run again is stored again under its name; the last one stands.
+        members = {member.filename: member for member in archive.infolist()}
+        first = members.get("header.json") or members.get("_journal/start.json")
+        if first is None:
+            yield Damage("a ZIP archive, but not an Inspect log. Unpack it, or export CSV", 0, 0)
+            return
+        size = sum(member.file_size for member in members.values())
+        if expands_too_far(size, file.seek(0, io.SEEK_END)):
+            yield Damage(f"the archive expands to over {MAX_EXPANSION} times its size", 0, 0)
+            return
+        header: Json = {}
+        for found in _member(archive, file, first, {}):
+            if isinstance(found, Damage):
+                yield found
+            else:
+                header = as_object(found.value)
+        for name, member in members.items():
+            if name.startswith("samples/") and not member.is_dir():
+                yield from _member(archive, file, member, header)
+
+
+def _member(
+    archive: zipfile.ZipFile, file: IO[bytes], member: zipfile.ZipInfo, header: Json
+) -> Iterator[Record | Damage]:
+    try:
+        data = _unpack(archive, file, member)
+    except _FAULTS as error:
+        yield Damage(f"{member.filename}: {error}", 0, 0)
+        return
+    for found in Scanner(io.StringIO(data.decode(errors="replace")).read):
+        if isinstance(found, Damage):
+            yield Damage(f"{member.filename}: {found.cause}", 0, 0)
+        else:
+            yield Record(found.value, 0, header, 0)
+
+
+def _unpack(archive: zipfile.ZipFile, file: IO[bytes], member: zipfile.ZipInfo) -> bytes:
+    if max(member.file_size, member.compress_size) > MAX_RECORD:
+        raise ValueError(f"over the limit of {MAX_RECORD // 2**20} MB")
+    if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        with archive.open(member) as stream:
+            return stream.read(member.file_size + 1)
+    if member.compress_type != _ZSTD:
+        raise ValueError(f"compressed by the unknown method {member.compress_type}")
+    file.seek(member.header_offset)
+    file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
+    packed = file.read(member.compress_size)
+    reader = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+    data = reader.read(member.file_size + 1)
+    if zlib.crc32(data) != member.CRC:
+        raise ValueError("its checksum is wrong")
+    return data

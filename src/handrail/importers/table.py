@@ -1,0 +1,103 @@
+"""CSV and its kin to records. The header is the first row that names known columns."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Iterator
+from typing import TextIO
+
+from handrail.importers.flat import Columns, fold
+from handrail.importers.scan import MAX_RECORD, Damage, Record
+from handrail.importers.values import unpack
+from handrail.wire.values import Json
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+_JSON_COLUMNS = ("messages", "traj", "calls")
+
+
+def find_header(start: str, columns: Columns) -> tuple[int, str, list[str]] | None:
+    """The header's line, separator and names."""
+    for number, line in enumerate(start.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], 1):
+        if line.lstrip().startswith(("{", "[")):
+            return None
+        rows = [(mark, _cells(line[:100_000], mark)) for mark in _SEPARATORS]
+        for separator, names in sorted(rows, key=lambda row: -len(row[1])):
+            if columns.fit(dict.fromkeys(names)) or "messages" in map(fold, names):
+                return number, separator, names
+    return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip("\ufeff \t\xa0") for cell in cells]
+
+
+class _Lines:
+    """A file's lines. Those of the row being read are kept, so that they can be read again."""
+
+    def __init__(self, start: str, rest: TextIO) -> None:
+        self._rest = rest
+        self._ahead = deque(io.StringIO(start + rest.readline(MAX_RECORD)))
+        self.row: list[str] = []
+        self.number = 0
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        line = self._ahead.popleft() if self._ahead else self._rest.readline(MAX_RECORD)
+        if not line:
+            raise StopIteration
+        self.row.append(line)
+        self.number += 1
+        return line.rstrip("\x1a")
+
+    def keep_first_only(self) -> None:
+        self._ahead.extendleft(reversed(self.row[1:]))
+        self.number -= len(self.row[1:])
+
+
+def read_table(
+    start: str, rest: TextIO, header: tuple[int, str, list[str]]
+) -> Iterator[Record | Damage]:
+    skipped, separator, names = header
+    named = [fold(name) for name in names if fold(name)]
+    if len(set(named)) < len(named):
+        twice = next(name for name in named if named.count(name) > 1)
+        yield Damage(f'two columns are named "{twice}". Rename one', skipped, 0)
+        return
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
+    lines = _Lines(start, rest)
+    for _ in range(skipped):
+        next(lines)
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        lines.row.clear()
+        line = lines.number + 1
+        try:
+            cells = next(rows)
+        except StopIteration:
+            return
+        except csv.Error:
+            # An open quote would otherwise take the rows after it with it.
+            lines.keep_first_only()
+            yield Damage("the row has a misplaced or unclosed quote", line, 0)
+            continue
+        cells = [cell.strip("\ufeff \t\xa0") for cell in cells]
+        if not any(cells) or cells == names:
+            continue
+        if any(cells[len(names) :]) or any(names[len(cells) :]):
+            yield Damage(f"the row has {len(cells)} cells, and the header {len(names)}", line, 0)
+        else:
+            yield Record(_record(names, cells), line, {}, 0)
+
+
+def _record(names: list[str], cells: list[str]) -> Json:
+    record: Json = dict(zip(names, cells, strict=False))
+    if all(fold(name) != "messages" for name in names):
+        return record
+    return {
+        name.lower(): unpack(cell) if name.lower() in _JSON_COLUMNS else cell or None
+        for name, cell in record.items()
+    }
