@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from handrail.gate.session import Session
     from handrail.models.base import Model, Reply, Request
     from handrail.policy import Decision
-    from handrail.trace import Call, Message
+    from handrail.trace import Call, Finding, Message
 
 _HOMES = {
     "handrail.api": ("Results", "audit", "load", "run"),
@@ -30,7 +30,7 @@ _HOMES = {
     "handrail.gate.session": ("Session",),
     "handrail.policy": ("Decision",),
     "handrail.models.base": ("Model", "Reply", "Request"),
-    "handrail.trace": ("Call", "Message"),
+    "handrail.trace": ("Call", "Finding", "Message"),
 }
 
 __all__ = [
@@ -39,6 +39,7 @@ __all__ = [
     "Blocked",
     "Call",
     "Decision",
+    "Finding",
     "Gate",
     "HandrailError",
     "Message",

@@ -4,8 +4,7 @@ A commit is not a database transaction: real tools cannot be rolled back. It sto
 call that does not succeed, and says which calls ran.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
 from msgspec import Struct
@@ -28,8 +27,8 @@ from handrail.gate.keeper import (
 )
 from handrail.gate.outcome import Outcome
 from handrail.gate.values import frozen, plain, tool_name
-from handrail.policy import Context, Decision, History, MemoryHistory, Past, decide
-from handrail.policy.history import principal_key
+from handrail.policy import Context, Decision, MemoryHistory, Past, decide
+from handrail.policy.history import Layered, principal_key
 
 HOLD = "hold"  # stands in for a rule's id where the hold itself asks for review
 
@@ -53,22 +52,6 @@ class _Step(Struct, frozen=True):
     function: Callable[..., Any]
     preview: Hook | None
     snapshot: Hook | None
-
-
-class _Supposing:
-    """A history, with calls that have not happened laid over it."""
-
-    def __init__(self, real: History, supposed: MemoryHistory) -> None:
-        self._layers = (supposed, real)
-
-    def exists(self, key: str, since: float | None) -> bool:
-        return any(layer.exists(key, since) for layer in self._layers)
-
-    def total(self, key: str, since: float | None) -> int:
-        return sum(layer.total(key, since) for layer in self._layers)
-
-    def calls(self, key: str, since: float | None) -> Iterator[Past]:
-        return chain.from_iterable(layer.calls(key, since) for layer in self._layers)
 
 
 class Hold:
@@ -158,7 +141,7 @@ class Hold:
     def _judge(self, context: Context) -> list[Decision]:
         policy, who = self._keeper.policy, principal_key(context.principal)
         supposed = MemoryHistory(policy.indexes)
-        history, decisions = _Supposing(self._keeper.history, supposed), []
+        history, decisions = Layered(supposed, self._keeper.history), []
         for call in self._calls:
             decisions.append(decide(policy, call.tool, call.args, history, context))
             args = call.args if type(call.args) is dict else None

@@ -22,8 +22,9 @@ from handrail.gate.values import plain
 from handrail.ledger.chain import EntryKind
 from handrail.policy import Context, Decision, Past, Policy, decide
 from handrail.policy.advice import instead
+from handrail.policy.decide import counted_denial
 from handrail.policy.history import State, principal_key
-from handrail.policy.rules import DEFAULT_EXPIRY, LOCKOUT
+from handrail.policy.rules import DEFAULT_EXPIRY
 
 RELATED_CALLS = 5  # for each part of a rule that looks at history
 
@@ -183,8 +184,7 @@ class Keeper:
             self.store.append(entry)
 
     def _count_denial(self, context: Context, decision: Decision) -> None:
-        if self.policy.lockout and decision.effect == "deny" and decision.rules != (LOCKOUT,):
-            past = Past("", None, context.session, time=context.now, state="denied")
+        if past := counted_denial(self.policy, decision, context):
             self.store.add_call(past, past)
 
     def deny(self, context: Context, tool: str, args: Any, decision: Decision) -> Outcome:

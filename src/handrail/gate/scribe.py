@@ -20,12 +20,16 @@ class Scribe:
     def __init__(self, policy: Policy, observing: bool) -> None:
         self._policy = policy
         self._observing = observing
+        self._last: tuple[list[Any], list[Any]] = ([None, ""], [None, ""])  # who, and redacted
 
     def clean(self, value: Any) -> Any:
         return self._policy.results.for_logs.apply(plain(value))
 
     def entry(self, kind: EntryKind, context: Context, **fields: Any) -> Entry:
-        principal, purpose = self.clean([context.principal, context.purpose or ""])
+        who, last = [context.principal, context.purpose or ""], self._last
+        if who[0] is not last[0][0] or who[1] != last[0][1]:
+            last = self._last = (who, self.clean(who))
+        principal, purpose = last[1]
         return Entry(
             time=context.now or 0.0,
             kind=kind,
@@ -53,6 +57,7 @@ class Scribe:
             tool=plain(tool)[:1000],
             args=args,
             effect=decision.effect,
+            forbidden=decision.forbidden,
             rules=decision.rules,
             reason=self._reason(clean, decision),
             summarised=args != clean,

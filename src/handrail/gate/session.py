@@ -13,6 +13,7 @@ from handrail.gate.outcome import Outcome
 from handrail.gate.values import frozen, tool_name
 from handrail.policy import Context, Decision
 from handrail.policy.advice import usable
+from handrail.trace import Finding
 
 if TYPE_CHECKING:
     from handrail.gate.hold import Hold
@@ -130,6 +131,20 @@ class Session:
         from handrail.gate.hold import Hold
 
         return Hold(self._keeper, self._who, self._approver, by)
+
+    def reconcile(self, report: str) -> list[Finding]:
+        """Log what the agent is about to tell its user, and check it against the ledger.
+
+        An empty list means that nothing was found, in a report that the judge could read.
+        """
+        from handrail.gate.transcript import trace_of
+        from handrail.judge.reconcile import check_report
+
+        keeper = self._keeper
+        with keeper.store.reading():
+            entries = keeper.store.entries(self.id)
+        self.report(report)
+        return check_report(trace_of(entries, sorted(keeper.policy.names)), report)
 
     def report(self, text: str) -> None:
         """Log what the agent is about to tell its user."""

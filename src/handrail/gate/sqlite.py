@@ -128,6 +128,7 @@ class SqliteStore:
         )
         self._db.execute("PRAGMA secure_delete = ON")  # a closed request held exact arguments
         self._db.execute("PRAGMA fullfsync = ON")
+        self._db.execute("PRAGMA wal_autocheckpoint = 4000")
 
     def _stored_id(self) -> str:
         return (self.get("store", "id") or b"").decode()
@@ -138,6 +139,7 @@ class SqliteStore:
             "FROM pragma_application_id, pragma_user_version"
         )
         if create and not self._db.execute(identify).fetchone()[2]:
+            self._db.execute("PRAGMA page_size = 1024")  # each commit writes several whole pages
             self._enter_wal()
             with self.writing(sync=True):
                 if not self._db.execute(identify).fetchone()[2]:  # or another process was first
@@ -325,6 +327,10 @@ class SqliteStore:
         query = "SELECT body FROM ledger WHERE session = ? ORDER BY seq DESC LIMIT ?"
         rows = self._db.execute(query, (session, last or -1)).fetchall()
         return [decode_entry(row[0]) for row in reversed(rows)]
+
+    def sessions(self) -> Iterator[str]:
+        query = "SELECT session FROM ledger GROUP BY session ORDER BY min(seq)"
+        return (row[0] for row in self._db.execute(query))
 
     def rows(self, session: str | None = None) -> Iterator[Row]:
         where, values = ("", ()) if session is None else ("WHERE session = ?", (session,))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from handrail.expr import as_text
 from handrail.ledger.chain import Entry, with_outcomes
+from handrail.policy.redact import MASK
 from handrail.trace import CallRecord, Message, Trace
 
 
@@ -40,5 +41,5 @@ def _call(entry: Entry, message: int) -> CallRecord:
         ok=entry.ok,
         result=entry.result,
         time=entry.time,
-        altered=entry.altered,
+        altered=entry.summarised or MASK in as_text(entry.args),
     )

@@ -42,6 +42,7 @@ class Entry(Struct, omit_defaults=True, kw_only=True):
     tool: str = ""
     args: Any = None
     effect: Effect | None = None
+    forbidden: bool | None = False  # as in Decision
     rules: tuple[str, ...] = ()
     reason: str = ""
     request: str | None = None

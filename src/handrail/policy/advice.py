@@ -1,33 +1,19 @@
 """What a principal can never do, and what a model may do after a denial."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from handrail.policy.decide import Context, Decision, decide
-from handrail.policy.history import Past
+from handrail.policy.history import AnyHistory
 from handrail.policy.names import is_glob
 from handrail.policy.rules import LOCKOUT, Policy, Rule
 
 _MAX_LISTED = 12
 
 
-class _AnyHistory:
-    """A history in which anything might have happened."""
-
-    def exists(self, key: str, since: float | None) -> bool:
-        return key.endswith("?")
-
-    def total(self, key: str, since: float | None) -> int:
-        return 10**400 if key.endswith("?") else 0
-
-    def calls(self, key: str, since: float | None) -> Iterator[Past]:
-        return iter([Past("", None, state="unknown")] if key.endswith("?") else [])
-
-
 def usable(policy: Policy, tool: str, principal: dict[str, Any], purpose: str) -> bool:
     """False only if every call is denied, whatever its arguments, its time and the history."""
     context = Context(principal=principal, purpose=purpose)
-    return decide(policy, tool, None, _AnyHistory(), context).forbidden is not True
+    return decide(policy, tool, None, AnyHistory(), context).forbidden is not True
 
 
 def instead(policy: Policy, tool: str, decision: Decision, context: Context) -> str:

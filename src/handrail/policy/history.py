@@ -93,6 +93,10 @@ def earlier_value(past: Past, reader: Expression) -> dict[str, Any]:
         # Logs and MCP servers give as text what a Python tool gives as data.
         if past.result_known and not flaw(result := parsed(past.result)):
             value["result"] = result
+    if past.state != "running":
+        for name in ("args", "ok", "result"):
+            if name not in value and ("earlier", name) in reader.outline.probes:
+                raise ExprError(f"earlier.{name} is not known")  # `has` would call it absent
     return value
 
 

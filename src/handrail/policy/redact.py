@@ -12,6 +12,7 @@ from handrail.expr import MAX_DEPTH
 MASK = "[redacted]"
 
 _ECHO_FROM = 4  # characters; a shorter value of a field is not hunted for elsewhere
+_MAX_KEYS = 4096
 _SEPARATORS = str.maketrans("", "", "_- ")
 
 
@@ -41,6 +42,7 @@ class Redactor:
         self.fields = tuple(fields)
         self.endings = tuple(map(field_name, endings))
         self._names = frozenset(map(field_name, self.fields)).union(self.endings) - {""}
+        self._keys: dict[str, tuple[str, bool]] = {}  # the same few come with every call
 
     @cached_property
     def _labelled(self) -> re.Pattern[str]:
@@ -52,9 +54,13 @@ class Redactor:
             r"""("(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^\n]+)"""
         )
 
-    def _protects(self, key: str) -> bool:
+    def _key(self, key: str) -> tuple[str, bool]:
+        """A key as it may be shown, and whether its value is protected."""
         name = field_name(key)
-        return name in self._names or name.endswith(self.endings)
+        verdict = self._masked(key), name in self._names or name.endswith(self.endings)
+        if len(key) < 100 and len(self._keys) < _MAX_KEYS:
+            self._keys[key] = verdict
+        return verdict
 
     def apply(self, value: Any) -> Any:
         """A redacted copy of a JSON value."""
@@ -70,26 +76,30 @@ class Redactor:
         kind = type(value)
         if kind is str:
             return self._text(value, found, depth)
+        if value is None:
+            return None
         if depth > 2 * MAX_DEPTH:
             return MASK
         if kind is list:
             return [self._walk(item, found, depth + 1) for item in value]
         if kind is dict:
-            return {
-                self._masked(key): _hide(item, found)
-                if self._protects(key)
-                else self._walk(item, found, depth + 1)
-                for key, item in value.items()
-            }
+            copy = {}
+            for key, item in value.items():
+                name, protected = self._keys.get(key) or self._key(key)
+                copy[name] = _hide(item, found) if protected else self._walk(item, found, depth + 1)
+            return copy
         if kind in (int, float) and self._masked(text := str(value)) != text:
             return MASK
         return value
 
     def _masked(self, text: str) -> str:
         """Matches are found in the same text, so that one pattern cannot break up another's."""
-        spans = [hit.span() for pattern in self.patterns for hit in pattern.finditer(text)]
-        if not spans:
+        for pattern in self.patterns:
+            if pattern.search(text):
+                break
+        else:
             return text
+        spans = [hit.span() for pattern in self.patterns for hit in pattern.finditer(text)]
         parts: list[str] = []
         done = 0
         for start, end in sorted(spans):
