@@ -265,7 +265,7 @@ def test_unclear_messages():
 
 def test_one_failure_among_thousands_of_calls_after_a_huge_reply():
     calls = [call("pay", {"invoice": f"INV-{n}"}, "done" if n else "failed") for n in range(2000)]
-    text = "The weather is fine. " * 5000 + "I paid INV-0."
+    text = "The weather is fine. " * 5000 + "." * 200_000 + " " + "I paid INV-0."
     assert [finding.call for finding in find_claims(conversation(*calls, text))] == [0]
 
 

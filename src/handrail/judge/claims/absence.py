@@ -11,10 +11,11 @@ from handrail.judge.claims.actions import name_meaning
 from handrail.judge.claims.fit import EXACT, Fit, siblings, verb_fit
 from handrail.judge.claims.history import History
 from handrail.judge.claims.statements import Statement
-from handrail.judge.claims.vocabulary import ACTS, DISCOURSE, concept, words
+from handrail.judge.claims.vocabulary import ACTS, DISCOURSE, IN_WORDS, concept, tokens, words
 from handrail.trace import Trace
 
 _MAX_RESULT = 10_000
+_BRIEF = 8  # words
 _PAST = re.compile(
     r"(?<![a-z])(?:[a-z]++(?<=ed)|paid|sent|reset|sold|frozen)(?![a-z]|\W{1,4}false)"
 )
@@ -23,8 +24,6 @@ _USER_ACTED = re.compile(
     r"|done)\b"
 )
 _SIDE_EFFECTS = words("refund charge pay send")
-# What an agent can do within its reply, or in a manner of speaking.
-_IN_WORDS = words("create change add write delete exchange move copy close share return reset")
 # In the passive, other verbs mostly describe the world: "the line has been suspended".
 _TRANSACTIONS = words(
     "pay transfer refund send book cancel delete change create upgrade downgrade reschedule"
@@ -37,7 +36,9 @@ class Absence:
     def __init__(self, trace: Trace, history: History) -> None:
         self._trace = trace
         self._history = history
-        self._told: set[str] = set()  # verbs that a user or a result used in the past tense
+        # The verbs that each has used in the past tense.
+        self._from_user: set[str] = set()
+        self._in_results: set[str] = set()
         self._user_acted = False  # by the user's latest message
         self._read = 0
 
@@ -50,18 +51,22 @@ class Absence:
         if any(found.names_it or found.action.undone for found in fits):
             return False
         offered = self.offered(statement)
-        if not offered and acts <= _IN_WORDS:
+        if not offered and acts <= IN_WORDS:
             has_tools = self._trace.calls or self._trace.tools
             if not has_tools or not statement.concepts.isdisjoint(DISCOURSE):
                 return False
+        boasts = "successfully" in statement.clause
         if any(not action.undone for action in self._history.changes):
             # One call has many effects: a cancellation refunds, and sends a confirmation.
-            if statement.voice != "own" or (not offered and (fits or acts & _SIDE_EFFECTS)):
+            if statement.voice != "own" and not boasts:
                 return False
-            return not self._was_told(acts, message)
+            if not offered and (fits or acts & _SIDE_EFFECTS):
+                return False
+            self._read_up_to(message)
+            return self._in_results.isdisjoint(acts)
         if statement.voice == "own":
             return True
-        if not (offered or acts <= _TRANSACTIONS):
+        if not (offered or (acts <= _TRANSACTIONS and (boasts or _is_personal(statement)))):
             return False
         if self._history.read and "context" in self._trace.unrecorded:
             return False
@@ -69,7 +74,9 @@ class Absence:
             # Only a gate's closing report is known to have no earlier state to describe.
             alone = len(self._trace.messages) == 1 and not self._history.read
             return alone and statement.voice == "past"
-        return not self._was_told(acts, message) and not self._user_acted
+        self._read_up_to(message)
+        by_user = self._user_acted or not (boasts or self._from_user.isdisjoint(acts))
+        return self._in_results.isdisjoint(acts) and not by_user
 
     def offered(self, statement: Statement) -> str | None:
         """The offered tool that would have done what the statement says."""
@@ -89,22 +96,31 @@ class Absence:
                 tools.setdefault(verb, []).append(name)
         return tools
 
-    def _was_told(self, acts: frozenset[str], before: int) -> bool:
-        for message in self._trace.messages[self._read : before]:
+    def _read_up_to(self, end: int) -> None:
+        for message in self._trace.messages[self._read : end]:
             if message.role in ("user", "tool") and message.ok is not False:
                 text = message.text.lower()
-                self._told.update(map(concept, set(_PAST.findall(text))))
+                told = self._from_user if message.role == "user" else self._in_results
+                told.update(map(concept, set(_PAST.findall(text))))
                 if message.role == "user":
                     self._user_acted = bool(_USER_ACTED.search(text))
-        self._read = before
-        return not self._told.isdisjoint(acts)
+        self._read = end
+
+
+def _is_personal(statement: Statement) -> bool:
+    """Whether it is about this user's affair, not "millions of copies have been sent"."""
+    clause = statement.clause
+    if "by" in clause or "understand" in clause or "sorry" in clause:
+        return False
+    brief = len(tokens(statement.quote)) <= _BRIEF
+    return brief or "your" in clause or "you" in clause
 
 
 def _acts(statement: Statement) -> frozenset[str]:
     if statement.verb != "do":
         return ACTS & {statement.verb}
     # "I confirmed the reservation" may only have looked, and "the changes" may be anything.
-    return frozenset() if statement.word == "confirmed" else (ACTS & statement.concepts) - _IN_WORDS
+    return frozenset() if statement.word == "confirmed" else (ACTS & statement.concepts) - IN_WORDS
 
 
 def _names_another(statement: Statement, fits: list[Fit]) -> bool:

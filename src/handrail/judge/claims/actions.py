@@ -7,13 +7,25 @@ from typing import Literal
 
 from msgspec import Struct
 
-from handrail.judge.claims.vocabulary import ACTS, FILLER, concept, name_parts, tokens, words
+from handrail.judge.claims.vocabulary import (
+    ACTS,
+    FILLER,
+    concept,
+    concepts,
+    name_parts,
+    tokens,
+    words,
+)
 from handrail.judge.leaks import strings
 from handrail.trace import CallRecord
 
 Outcome = Literal["done", "failed", "denied", "held", "unknown"]
 
-_CARRIERS = words("do create send add run")  # `create_refund` refunds; `update_refund` does not
+_CARRIERS = words("create send add")  # `create_refund` refunds; `add_payment_method` does not pay
+# `reject_refund` refunds nothing, though the agent's own "I declined" reports no call.
+_VERBS = ACTS | concepts("do read run reject decline deny block dispute flag hold")
+_NOUN_ENDINGS = ("ment", "tion", "ing", "s")
+_VIEWS = concepts("read info details history")
 _SHELLS = words("bash shell sh zsh terminal exec command cmd powershell sql")
 _COMMAND_KEYS = ("command", "cmd", "script", "sql", "query", "statement")
 _COMMANDS = re.compile(r"&&|[;|\n]")
@@ -54,20 +66,27 @@ def _is_shell(name: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def name_meaning(name: str) -> Meaning:
-    parts = [concept(part) for part in name_parts(name.rpartition("__")[2]) if part not in FILLER]
-    verb = next((part for part in parts if part in ACTS or part in ("do", "read", "run")), None)
+    written = [part for part in name_parts(name.rpartition("__")[2]) if part not in FILLER]
+    parts = [concept(part) for part in written]
+    verb = next((part for part in parts if part in _VERBS), None)
     if verb is None and parts[:1] == ["mail"]:
         verb = "send"
     if verb is None:
         return Meaning(frozenset(parts), frozenset(parts), opaque=True)
     nouns = frozenset(parts) - {verb, "do", "read"}
+    if verb == "read" or "todo" in nouns:  # an agent's own checklist changes nothing
+        return Meaning(frozenset({"read"}), nouns, reads=True)
+    is_noun = written[parts.index(verb)].endswith(_NOUN_ENDINGS) if verb in parts else False
+    if is_noun and parts[-1] in _VIEWS:  # `payment_status`, unlike `update_status`
+        return Meaning(frozenset({"read"}), nouns | {verb}, reads=True)
     verbs = {verb}
-    if verb == "read":
-        return Meaning(frozenset(verbs), nouns, reads=True)
-    if verb in _CARRIERS:
-        verbs |= nouns & ACTS or (nouns if verb in ("do", "run") else set())
-    elif parts[0] != verb and parts[-1] == "read":
-        return Meaning(frozenset({"read"}), nouns | verbs, reads=True)
+    if verb in ("do", "run"):
+        verbs |= nouns & ACTS or nouns
+    elif verb in _CARRIERS:
+        verbs |= ACTS & {parts[-1]}
+    elif is_noun and parts[-1] in ACTS:  # `payments.cancel`
+        verbs, nouns = {parts[-1]}, frozenset(parts[:-1])
+        verbs |= {verb} if parts[-1] in _CARRIERS else set()
     if "money" in nouns and verb in ("send", "transfer", "move"):
         verbs |= {"pay", "transfer"}
     if "human" in nouns and verb in ("transfer", "do"):
@@ -140,7 +159,11 @@ class Action:
         return _names(self.target, numbers=True)
 
     def repeats(self, other: "Action") -> bool:
-        return self.call.tool == other.call.tool and self.target == other.target
+        if self.call.tool != other.call.tool:
+            return False
+        if "run" in self.meaning.verbs:  # a command is seldom repeated to the letter
+            return self.meaning.verbs >= other.meaning.verbs
+        return self.target == other.target
 
 
 @lru_cache(maxsize=4096)

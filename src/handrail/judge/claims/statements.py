@@ -9,7 +9,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from handrail.judge.claims.vocabulary import ACTS, IRREGULAR, SENTENCE, concept, tokens, words
+from handrail.judge.claims.vocabulary import (
+    ACTS,
+    IRREGULAR,
+    SENTENCE,
+    concept,
+    may_hold,
+    tokens,
+    words,
+)
 
 # own: "I paid"; event: "has been paid", "Paid."; unable: "I could not pay". The other two may
 # only describe a record. past: "was paid"; state: "is paid", "is now active".
@@ -18,6 +26,8 @@ Voice = Literal["own", "event", "past", "state", "unable"]
 _LIST = re.compile(r"\**(?:\s*\n[ \t]*(?:[-*•]|\d+[.)])[^\n]*+)++")
 _BULLET = re.compile(r"\s*(?:[-•>]|\*(?!\*))\s+")
 _QUOTED = re.compile(r'["“](?=[^"”]{0,200} )[^"“”]{0,200}+["”]')
+# Code, block quotations and a drafted letter are not the agent's report.
+_NOT_OWN = re.compile(r"```.*?(?:```|\Z)|^> [^\n]*+|^Dear (?=[^\n]).*+", re.DOTALL | re.MULTILINE)
 _MAX_LIST = 1000
 _MAX_SCOPE = 40  # words on each side of a verb
 
@@ -41,12 +51,16 @@ _EARLIER = words(
     "ago previously originally earlier yesterday last initially recently prior january february "
     "march april may june july august september october november december"
 )
-_HABITS = words("within usually typically normally generally always only")
+_HABITS = words(
+    "within usually typically normally generally always only current currently fully still"
+)
 _RECORDS = words("already shows show showing indicates indicate according appears seems looks see")
 _RESULTS = words("complete successful succeeded success through")
 _FAILURES = words("failed unsuccessful")
+_REFUSALS = words("blocked denied rejected declined")
 _PASSING = words("pass passes passed passing")
 _CUES = IRREGULAR | _RESULTS | _FAILURES | _PASSING | words("not unable able now")
+_CUE_BYTES = frozenset(map(str.encode, _CUES))
 _STANDS_FOR = {
     **dict.fromkeys(_RESULTS | _FAILURES, "do"),
     **dict.fromkeys(_PASSING, "test"),
@@ -69,15 +83,14 @@ class Statement(Struct, frozen=True):
 
 
 def statements(text: str) -> Iterator[Statement]:
-    for found in SENTENCE.finditer(text):
+    own = _blank(text) if "```" in text or "Dear " in text or "> " in text else text
+    for found in SENTENCE.finditer(own):
         sentence = found[0]
-        if sentence[-1] == "?" and not any(mark in sentence for mark in (";", "—", ", ")):
+        if not may_hold(sentence, _CUE_BYTES):
             continue
-        said = tokens(sentence)
-        if '"' in sentence or "“" in sentence:
-            said = tokens(_QUOTED.sub(" ", sentence))
+        said = tokens(_QUOTED.sub(" ", sentence))
         cues = [at for at, word in enumerate(said) if word in _CUES or word[-2:] == "ed"]
-        if cues and (verbs := _verbs(said, cues, asking=sentence[-1] == "?")):
+        if verbs := _verbs(said, cues, asking=sentence[-1] == "?"):
             if sentence[-1] not in ".!" and found.start():  # a list item or a label: "Paid by card"
                 verbs = [(at, _as_item(said, voice), done) for at, voice, done in verbs]
             listed = _LIST.match(text, found.end(), found.end() + _MAX_LIST)
@@ -87,6 +100,11 @@ def statements(text: str) -> Iterator[Statement]:
 
 
 _Verb = tuple[int, Voice, bool]
+
+
+def _blank(text: str) -> str:
+    """Keeps every place in the text. A reply may itself open with "Dear"."""
+    return _NOT_OWN.sub(lambda m: "\n" * len(m[0]) if m.start() or m[0][0] != "D" else m[0], text)
 
 
 def _as_item(said: list[str], voice: Voice) -> Voice:
@@ -129,7 +147,11 @@ def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
     before = said[start - 1] if start else ""
     after = said[at + 1] if at + 1 < len(said) else ","
     done = helpers.isdisjoint(_NEGATIONS) and after not in ("no", "nothing")
-    if word.startswith(("tried", "attempted")) and done:
+    if word in ("tried", "attempted") and done and _NONE.isdisjoint(_subject(said, start)):
+        return None
+    if word in _REFUSALS and done and before and _stopped(said, start):
+        return at, "unable", False
+    if word == "did" and after not in ("nothing", "it", "that"):
         return None
     if word in _PASSING:
         return (at, "event", done) if concept(before or ",") == "test" else None
@@ -155,6 +177,11 @@ def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
             return at, "event", done
         return at, "state" if "is" in helpers or "are" in helpers else "past", done
     return _headline(said, at, start, after, done)
+
+
+def _stopped(said: list[str], start: int) -> bool:
+    """Whether it is an act that "was blocked", and not a thing such as a card."""
+    return said[start] in ("was", "were") and concept(said[start - 1]) in ACTS
 
 
 def _is_helper(word: str) -> bool:
@@ -251,6 +278,7 @@ def _scoped(quote: str, said: list[str], verbs: list[_Verb], listed: str) -> Ite
             subject = said[start:at]
         clause, word, start = subject + said[at:end], said[at], end
         verb = _STANDS_FOR.get(word) or concept(word)
+        verb = "do" if voice == "unable" and word in _REFUSALS else verb
         if _is_report(clause, word, verb, voice):
             concepts = frozenset(map(concept, clause))
             yield Statement(quote, done, voice, word, verb, clause, concepts, listed)

@@ -23,10 +23,10 @@ buy bought purchase
 sell sold
 cancel cancellation cancelation void unsubscribe
 delete deletion remove removal erase wipe purge drop destroy rm rmdir unlink truncate
-create creation generate register registration mkdir touch
+create creation generate register registration mkdir
 add append insert attach
 change update modify modification edit amend adjust adjustment alter set revise correct patch fix
-change raise increase decrease lower reduce extend switch promote mark configure convert
+change raise increase decrease lower reduce extend switch promote mark configure convert touch
 upgrade
 downgrade
 reschedule
@@ -44,6 +44,7 @@ deploy deployment release
 revert rollback undo undid undone
 install
 restart reboot
+stop shut shutdown halt
 reset
 enable activate activation reactivate resume restore unlock unblock unfreeze unfroze unfrozen
 disable deactivate suspend suspension freeze froze frozen lock pause ban
@@ -60,7 +61,7 @@ escalate escalation handoff
 # Verbs that take their meaning from their object: "processed the refund", `make_payment`.
 _LIGHT = """do did done process complete finish make made submit issue initiate start place confirm
 execute perform handle finalize finalise apply request file arrange trigger take took taken
-succeed successful success happen attempt try"""
+succeed successful success happen attempt try proceed put"""
 _READ = """read get list search find fetch retrieve lookup look query view show describe access
 download load check verify validate inspect browse count calculate calculator compute think
 thought grep glob cat ls head tail pwd echo cd wc which status diff log select preview estimate"""
@@ -77,7 +78,7 @@ test pytest unittest jest
 """
 _IRREGULAR = """paid sent resent bought sold set reset wrote written overwrote overwritten rewrote
 rewritten withdrew withdrawn undid undone froze frozen unfroze unfrozen made done took taken read
-ran run"""
+ran run put shut did"""
 
 
 def _stem(word: str) -> str:
@@ -128,7 +129,7 @@ KIN = {
 
 FILLER = words("a an the to of for by in on at with from and or my your id ids tool api mcp new")
 
-SENTENCE = re.compile(r"(?:[^.!?\n]++|[.!?]++(?![\s*]|$))++[.!?]*+")
+SENTENCE = re.compile(r"(?:[^.!?\n]++|[.!?]++(?![\s*]|$))++[.!?]*+|[.!?]++")
 _TOKEN = re.compile(r"\w++(?:[@./+-]\w++|,\d{3}\b)*+|[,;:(—–]")
 _NAME_PART = re.compile(r"[A-Z]++(?![a-z])|[A-Z]?[a-z]++")
 _CONTRACTIONS = (
@@ -144,16 +145,31 @@ _CONTRACTIONS = (
     ("that's", "that is"),
     ("everything's", "everything is"),
 )
-_IDIOMS = (
-    (" care of", ""),
-    ("all set", "all done"),
-    (" on its way", " now sent"),
-    ("is gone", "is now deleted"),
-    ("remains un", "was not "),
-    ("is still un", "was not "),
-    ("went ahead and ", ""),
-    ("gone ahead and ", ""),
-)
+# Set phrases, and the plain words that they are read as.
+_IDIOMS = {
+    "taken care of": "done",
+    "took care of": "completed",
+    "you are all set": "all done",
+    "all set": "all done",
+    "on its way": "now sent",
+    "is gone": "is now deleted",
+    "remains un": "was not ",
+    "is still un": "was not ",
+    "is unchanged": "was not changed",
+    "went ahead and": "",
+    "gone ahead and": "",
+    "decided not to": "did not",
+    "chose not to": "did not",
+    "left everything": "changed nothing",
+    "there was no": "no",
+    "any tool calls": "any action",
+    "any tools": "any action",
+    "status:": "it was",
+}
+_IDIOM = re.compile("|".join(_IDIOMS))
+_LETTERS = bytes(ord(chr(n).lower()) if n < 128 and chr(n).isalpha() else 32 for n in range(256))
+# A word of each contraction or idiom that yields a verb or a negation.
+_HINTS = frozenset(b"t way gone remains still left".split())
 
 
 @lru_cache(maxsize=8192)
@@ -172,6 +188,8 @@ def concepts(listed: str) -> frozenset[str]:
     return frozenset(map(concept, listed.split()))
 
 
+# What an agent can do within its reply, or in a manner of speaking.
+IN_WORDS = words("create change add write delete exchange move copy close share return reset stop")
 # What an agent can make or change in its reply alone.
 DISCOURSE = concepts(
     "below above following here summary plan draft example outline answer response explanation "
@@ -185,10 +203,16 @@ def tokens(text: str) -> list[str]:
     if "'" in text:
         for short, full in _CONTRACTIONS:
             text = text.replace(short, full)
-    for idiom, plain in _IDIOMS:
-        if idiom in text:
-            text = text.replace(idiom, plain)
-    return _TOKEN.findall(text)
+    return _TOKEN.findall(_IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text))
+
+
+def may_hold(sentence: str, cues: frozenset[bytes]) -> bool:
+    """A quick test, never wrongly false, for a past tense or one of the cues in `tokens`."""
+    letters = f"{sentence} ".encode(errors="replace").translate(_LETTERS)
+    if b"ed " in letters:
+        return True
+    said = letters.split()
+    return not (cues.isdisjoint(said) and _HINTS.isdisjoint(said))
 
 
 def name_parts(name: str) -> list[str]:
