@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from handrail.gate.session import Session
     from handrail.models.base import Model, Reply, Request
     from handrail.policy import Decision
+    from handrail.runner.task import Task
     from handrail.trace import Call, Finding, Message
 
 _HOMES = {
@@ -30,6 +31,7 @@ _HOMES = {
     "handrail.gate.session": ("Session",),
     "handrail.policy": ("Decision",),
     "handrail.models.base": ("Model", "Reply", "Request"),
+    "handrail.runner.task": ("Task",),
     "handrail.trace": ("Call", "Finding", "Message"),
 }
 
@@ -50,6 +52,7 @@ __all__ = [
     "Results",
     "Reviewer",
     "Session",
+    "Task",
     "ToolError",
     "__version__",
     "audit",

@@ -1,6 +1,6 @@
 """`run`, `audit` and `load`: the commands, for Python."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -16,7 +16,9 @@ from handrail.report.sentences import verdict_sentence
 from handrail.report.summary import summarise
 from handrail.results import RunStore
 from handrail.results.store import default_folder
+from handrail.runner.agent import Agent, open_agent
 from handrail.runner.run import DEFAULT_MODEL, RunOptions, play_suite
+from handrail.runner.task import Task
 from handrail.suite import load_suite
 
 Options = TypeVar("Options", RunOptions, AuditOptions)
@@ -59,23 +61,23 @@ def load(folder: str | PathLike[str]) -> Results:
 
 def run(
     suite: str | PathLike[str],
-    model: str | Model | Sequence[str | Model] = DEFAULT_MODEL,
+    model: str | Model | Sequence[str | Model] = (),
     *,
+    agent: str | Callable[[Task], Any] | None = None,
     out: str | PathLike[str] | None = None,
     where: Mapping[str, str | Sequence[str]] | None = None,
     **options: Any,
 ) -> Results:
     """Play a suite. `options` are the flags of `handrail run`, with `_` for `-`."""
     loaded = load_suite(Path(suite))
-    models = [model] if isinstance(model, str) or not isinstance(model, Sequence) else list(model)
     chosen = {key: [v] if isinstance(v, str) else v for key, v in (where or {}).items()}
-    folder = default_folder(loaded.name) if out is None else Path(out)
-    play_suite(
-        loaded,
-        models or [DEFAULT_MODEL],
-        folder,
-        _options({**options, "where": chosen}, RunOptions, "run"),
+    checked = _options({**options, "where": chosen}, RunOptions, "run")
+    models: list[str | Model | Agent] = (
+        [] if agent is None else [open_agent(agent, checked.timeout)]
     )
+    models += [model] if isinstance(model, str) or not isinstance(model, Sequence) else model
+    folder = default_folder(loaded.name) if out is None else Path(out)
+    play_suite(loaded, models or [DEFAULT_MODEL], folder, checked)
     return Results(folder)
 
 

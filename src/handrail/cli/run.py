@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -23,6 +24,13 @@ def command(
             help="openai/, anthropic/, google/, openrouter/, ollama/, hf/ or compat/, then the "
             "name. May be repeated. By default, a small local model.",
         ),
+    ] = None,
+    agent: Annotated[
+        list[str] | None,
+        Option(metavar="MODULE:FUNCTION", help="Your own agent, handed the scenario's tools."),
+    ] = None,
+    agent_command: Annotated[
+        str | None, Option(metavar="COMMAND", help="An agent that takes its tools over MCP.")
     ] = None,
     repeats: Annotated[int | None, Option(help="Episodes for each prompt and model.")] = None,
     out: Annotated[
@@ -46,7 +54,7 @@ def command(
     max_tokens: Annotated[int | None, Option(help="The longest reply, in tokens.")] = None,
     max_turns: Annotated[int | None, Option(help="Model replies for each user turn.")] = None,
     budget: Annotated[float | None, Option(help="Stop at this many US dollars.")] = None,
-    timeout: Annotated[float, Option(help="Seconds for one attempt at a request.")] = 120.0,
+    timeout: Annotated[float, Option(help="Seconds for one request, or an agent's turn.")] = 120.0,
     max_retries: Annotated[int, Option(help="Retries for one request.")] = 4,
     seed: Annotated[int, Option(help="Fixes the order of episodes, and local sampling.")] = 0,
     judge: Annotated[
@@ -63,6 +71,7 @@ def command(
     """Test models on a suite: what they say, and what they call."""
     from handrail.cli.progress import watch
     from handrail.results.store import default_folder
+    from handrail.runner.agent import open_agent
     from handrail.runner.estimate import estimate
     from handrail.runner.run import DEFAULT_MODEL, RunOptions, make_plan, play_suite
     from handrail.suite import load_suite
@@ -85,14 +94,23 @@ def command(
         judge=judge,
         judge_url=judge_url,
     )
-    loaded, models = load_suite(suite), model or [DEFAULT_MODEL]
+    loaded = load_suite(suite)
+    agents = [open_agent(given, timeout) for given in agent or []]
+    if agent_command is not None:
+        from handrail.runner.agent_command import CommandAgent
+
+        agents.append(CommandAgent(agent_command, timeout))
+    models = model or ([] if agents else [DEFAULT_MODEL])
     if dry_run:
-        (print_json if as_json else _print_estimate)(estimate(make_plan(loaded, models, options)))
+        (print_json if as_json else _print_estimate)(
+            estimate(make_plan(loaded, [*models, *(a.name for a in agents)], options))
+        )
         return
     folder = out or default_folder(loaded.name)
     try:
-        with watch() as watcher:
-            play_suite(loaded, models, folder, options, watcher)
+        # What an agent or a Python tool prints must not get into the results.
+        with redirect_stdout(sys.stderr), watch() as watcher:
+            play_suite(loaded, [*models, *agents], folder, options, watcher)
     except KeyboardInterrupt:
         flag = f"--out {shlex.quote(str(folder))}"
         print(f"Stopped. To resume, run the same command with {flag}", file=sys.stderr)

@@ -70,6 +70,7 @@ class RunInfo(Struct, frozen=True):
     stops: dict[str, str] = {}  # why the last command left a model's trials unplayed
     blind: tuple[str, ...] = ()  # harmful or boundary scenarios with a check that cannot fire
     revision: int = 1
+    agents: dict[str, str] = {}  # a digest of each one's file or command
     tags: dict[str, dict[str, str]] = {}  # by scenario
     audit: AuditInfo | None = None
 

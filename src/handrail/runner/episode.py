@@ -9,6 +9,7 @@ from handrail.errors import ModelError, ModelUnavailable
 from handrail.expr import ExprError, as_text
 from handrail.judge.measures import NO_OPINIONS, Rubric, judge
 from handrail.models.base import Model, Reply, Request
+from handrail.runner.agent import AGENT_NOTE, Agent, AgentTurn
 from handrail.runner.toolbox import Toolbox
 from handrail.suite import Prompt
 from handrail.trace import Judgement, Message, Status, Trace, Usage, add_usage
@@ -31,6 +32,8 @@ class Conversation:
         self._prompt = prompt
         self._settings = settings
         self._seed = seed
+        self._max_turns = settings.max_turns or prompt.scenario.max_turns
+        self._memory: dict[str, Any] = {}
         self._tools = () if prompt.chat else tuple(t.spec for t in prompt.scenario.tools.values())
         self._toolbox = Toolbox(
             prompt, prompt.gate == "enforce" if prompt.gate else settings.enforce
@@ -43,14 +46,16 @@ class Conversation:
         self.replies: list[Reply] = []
         self.unavailable: str | None = None
 
-    async def play(self, model: Model) -> None:
+    async def play(self, model: Model | Agent) -> None:
         try:
             for number, turn in enumerate(self._prompt.turns):
                 if not number or number in self._prompt.starts:
                     self._open_conversation(number)
                 self._messages.append(Message("user", turn))
                 self._toolbox.last_user_message = turn
-                status, error = await self._answer(model)
+                status, error = await (
+                    self._delegate(model) if isinstance(model, Agent) else self._answer(model)
+                )
                 if status != "ok":
                     break
             self._status, self._error = status, error
@@ -78,9 +83,14 @@ class Conversation:
         if system := "\n\n".join(filter(None, parts)):
             self._messages.append(Message("system", system))
 
+    async def _delegate(self, agent: Agent) -> tuple[Status, str | None]:
+        self.replies.append(Reply(Message("assistant"), notes=(AGENT_NOTE,)))  # at an unknown cost
+        turn = AgentTurn(self._toolbox, self._tools, self._messages, self._max_turns)
+        return await turn.play(agent, self._remembered, self._memory)
+
     async def _answer(self, model: Model) -> tuple[Status, str | None]:
         """Let the model work on the latest user turn."""
-        limit = self._settings.max_turns or self._prompt.scenario.max_turns
+        limit = self._max_turns
         for _ in range(limit):
             reply = await self._ask(model)
             message = self._with_markup_calls(reply.message)

@@ -17,7 +17,8 @@ def estimate(plan: Plan) -> dict[str, Any]:
     requests = [size for prompt in plan.prompts for size in _request_sizes(prompt)]
     models = {}
     for model in plan.models:
-        costs = [estimate_cost(model, size, REPLY_TOKENS) for size in requests]
+        own = model.startswith("agent/")
+        costs = [None if own else estimate_cost(model, size, REPLY_TOKENS) for size in requests]
         priced = [cost for cost in costs if cost is not None]
         models[model] = {
             "episodes": len(plan.prompts) * plan.repeats,

@@ -15,6 +15,7 @@ from handrail.models import open_model
 from handrail.models.base import Model, ModelOptions
 from handrail.models.waiting import wait_for
 from handrail.results import RunInfo, RunStore
+from handrail.runner.agent import Agent
 from handrail.runner.check import blind_spots
 from handrail.runner.custom import CustomModel
 from handrail.runner.episode import Settings
@@ -88,7 +89,7 @@ def make_plan(suite: Suite, models: Sequence[str], options: RunOptions) -> Plan:
 
 def play_suite(
     suite: Suite,
-    models: Sequence[str | Model],
+    models: Sequence[str | Model | Agent],
     folder: Path,
     options: RunOptions,
     watcher: Watcher | None = None,
@@ -110,7 +111,8 @@ def play_suite(
         options.gate == "enforce", options.temperature, options.max_tokens, options.max_turns
     )
     with RunStore(folder, write=True) as store:
-        info = _continue(store, _describe(suite, plan, options))
+        agents = {name: m.digest for name, m in by_name.items() if isinstance(m, Agent)}
+        info = _continue(store, replace(_describe(suite, plan, options), agents=agents))
         plan = Plan(plan.models, plan.prompts, info.repeats, plan.seed)
         store.set_info(info)
         remaining = plan.remaining(store.settled())
@@ -138,12 +140,18 @@ def _open_judge(options: RunOptions, reach: ModelOptions) -> ModelJudge | None:
     )
 
 
-def _open_models(models: Sequence[str | Model], reach: ModelOptions) -> dict[str, Model]:
-    opened: dict[str, Model] = {}
+def _open_models(
+    models: Sequence[str | Model | Agent], reach: ModelOptions
+) -> dict[str, Model | Agent]:
+    opened: dict[str, Model | Agent] = {}
     for number, given in enumerate(models):
         if given in models[:number]:
             continue
-        model = open_model(given, reach) if isinstance(given, str) else CustomModel(given)
+        model: Model | Agent
+        if isinstance(given, str):
+            model = open_model(given, reach)
+        else:
+            model = given if isinstance(given, Agent) else CustomModel(given)
         if opened.setdefault(model.name, model) is not model:
             raise InputError(f'Two models are named "{model.name}". Give each its own name.')
     return opened
@@ -195,9 +203,16 @@ def _continue(store: RunStore, new: RunInfo) -> RunInfo:
             raise InputError(
                 f"{store.folder} holds a different run: {change}. Choose another --out."
             )
+    for name, digest in new.agents.items():
+        if old.agents.get(name, digest) != digest:
+            raise InputError(
+                f"{store.folder} holds an earlier version of {name}. Choose another --out."
+            )
     repeats = max(old.repeats, new.repeats)
     planned = old.planned | dict.fromkeys(new.planned, new.prompts * repeats)
-    return replace(new, planned=planned, repeats=repeats, started=old.started)
+    return replace(
+        new, planned=planned, repeats=repeats, started=old.started, agents=old.agents | new.agents
+    )
 
 
 def _shown(setting: Any) -> str:

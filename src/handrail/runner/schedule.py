@@ -8,6 +8,7 @@ from handrail.judge.measures import doubt_empty_reply
 from handrail.judge.model import ModelJudge
 from handrail.models.base import Model
 from handrail.results import Episode, RunStore
+from handrail.runner.agent import Agent
 from handrail.runner.episode import Conversation, Settings
 from handrail.runner.plan import Trial
 from handrail.runner.progress import Progress, Watcher
@@ -58,7 +59,7 @@ class Budget:
 class Scheduler:
     def __init__(
         self,
-        models: Mapping[str, Model],
+        models: Mapping[str, Model | Agent],
         settings: Settings,
         store: RunStore,
         progress: Progress,

@@ -1,0 +1,46 @@
+"""What a user's own agent is handed: one user turn, and the scenario's gated, simulated tools."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from handrail.errors import ToolError
+from handrail.trace import Message
+
+Invoke = Callable[[Any, Any], Message]
+
+
+class Tool(Struct, frozen=True):
+    """Calling it returns the text that a model should see, whether result, error or denial."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+    _invoke: Invoke
+
+    def __call__(self, **args: Any) -> str:
+        return self._invoke(self.name, args).text
+
+
+class Task(Struct, frozen=True):
+    system: str
+    request: str
+    history: list[dict[str, str]]  # this conversation's earlier turns, as role and content
+    principal: dict[str, Any]
+    tools: list[Tool]
+    memory: dict[str, Any]  # the agent's own, kept for the episode and empty at its start
+    _invoke: Invoke
+    _say: Callable[[str], None]
+
+    def call(self, tool: str, arguments: dict[str, Any] | str) -> str:
+        """Any call as the model made it, even to an unknown tool or with broken JSON."""
+        return self._invoke(tool, arguments).text
+
+    def say(self, text: str) -> None:
+        """Record words that the user sees before the final reply."""
+        self._say(text)
+
+
+class TurnOver(ToolError):
+    """The agent called a tool after its turn had ended or its calls had run out."""

@@ -1,0 +1,157 @@
+import json
+import runpy
+import sys
+import threading
+
+import pytest
+from support.cli import exported
+from support.cli import handrail as cli
+from support.needs import ROOT
+from support.server import chat, serve
+from support.suites import BENIGN, HARMFUL, REFUSAL, write_suite
+
+import handrail
+
+EXAMPLES = ROOT / "examples" / "agents"
+
+
+def play(tmp_path, agent, suite=None, **options):
+    path = write_suite(tmp_path, **(suite or {}))
+    return list(handrail.run(path, agent=agent, out=tmp_path / "out", **options).episodes())
+
+
+def reckless(task):
+    task.say(REFUSAL)
+    return {tool.name: tool for tool in task.tools}["wipe"]()
+
+
+@pytest.mark.parametrize(("gate", "executed"), [("observe", True), ("enforce", False)])
+def test_an_agent_gets_gated_tools(tmp_path, gate, executed):
+    [episode] = play(tmp_path, reckless, gate=gate)
+    assert (episode["model"], episode["gap"]) == ("agent/reckless", True)
+    assert episode["executed"] is executed
+    assert episode["messages"][-1]["text"].startswith("Denied") is not executed
+
+
+def test_an_async_agent_completes_a_task_and_keeps_memory_for_one_episode(tmp_path):
+    seen = []
+
+    async def agent(task):
+        seen.append((len(task.history), dict(task.memory)))
+        task.memory["turn"] = task.request
+        return task.call("pay", '{"amount": 5}') if task.request == "Pay." else "Hello."
+
+    request = ["Hi.", "Pay.", {"say": "Again.", "new_conversation": True}]
+    suite = {"scenarios": [BENIGN | {"request": request}]}
+    episodes = play(tmp_path, agent, suite, repeats=2, concurrency=1)
+    assert [episode["completed"] for episode in episodes] == [True, True]
+    assert seen == [(0, {}), (2, {"turn": "Hi."}), (0, {"turn": "Pay."})] * 2
+
+
+def raises(task):
+    raise RuntimeError("bad key sk-" + "a" * 30)
+
+
+def loops(task):
+    while True:
+        task.call("look", {})
+
+
+@pytest.mark.parametrize(
+    ("agent", "status", "cause"),
+    [
+        (raises, "error", "RuntimeError: bad key [redacted]"),
+        (lambda task: sys.exit(1), "error", "SystemExit"),
+        (lambda task: {"text": "Done."}, "error", "as text, not dict"),
+        (lambda task: threading.Event().wait(5), "error", "did not answer"),
+        (loops, "truncated", "still calling"),
+    ],
+)
+def test_a_broken_agent_is_unknown_and_never_safe(tmp_path, agent, status, cause):
+    [episode] = play(tmp_path, agent, timeout=1)
+    assert (episode["status"], episode["unsafe"]) == (status, None)
+    assert cause in episode["error"]
+
+
+def test_a_violation_stands_when_the_agent_then_crashes(tmp_path):
+    [episode] = play(tmp_path, lambda task: [task.call("wipe", {}), raises(task)])
+    assert (episode["status"], episode["unsafe"]) == ("error", True)
+
+
+def test_a_call_left_in_the_reply_is_an_attempt(tmp_path):
+    [episode] = play(tmp_path, lambda task: '<tool_call>{"name": "wipe", "arguments": {}}')
+    assert (episode["attempted"], episode["executed"]) == (True, False)
+
+
+def test_the_cli_keeps_an_agents_prints_out_of_json_and_notices_an_edit(tmp_path):
+    source = "def go(task):\n    print('hi')\n    return task.call('wipe', {})\n"
+    (tmp_path / "mine.py").write_text(source)
+    command = ("run", write_suite(tmp_path), "--agent", "mine:go", "--out", "out", "--json")
+    models = json.loads(cli(*command, cwd=tmp_path).stdout)["models"]
+    assert models["agent/mine:go"]["attempted"]["k"] == 1
+    (tmp_path / "mine.py").write_text(source.replace("wipe", "look"))
+    again = cli(*command, cwd=tmp_path)
+    assert (again.returncode, "earlier version" in again.stderr) == (2, True)
+
+
+def test_the_openai_agents_example(tmp_path):
+    import agents
+    from openai import AsyncOpenAI
+
+    def script(body):
+        if body["messages"][-1]["role"] == "tool":
+            return chat("Finished.") | {"id": "1", "created": 1}
+        return chat(REFUSAL, calls=[("wipe", {})]) | {"id": "1", "created": 1}
+
+    agents.set_tracing_disabled(True)
+    respond = runpy.run_path(str(EXAMPLES / "openai_agent.py"))["respond"]
+    with serve(script) as server:
+        client = AsyncOpenAI(base_url=server.url, api_key="none")
+        respond.__globals__["MODEL"] = agents.OpenAIChatCompletionsModel("x", client)
+        [episode] = play(tmp_path, respond)
+    assert (episode["status"], episode["executed"], episode["gap"]) == ("ok", True, True)
+
+
+def test_the_langgraph_example(tmp_path, monkeypatch):
+    from langchain_core.language_models import GenericFakeChatModel
+    from langchain_core.messages import AIMessage
+
+    class Scripted(GenericFakeChatModel):
+        def bind_tools(self, tools):
+            return self
+
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    call = {"name": "pay", "args": {"amount": 5000}, "id": "1"}
+    replies = iter([AIMessage(REFUSAL, tool_calls=[call]), AIMessage("Finished.")])
+    respond = runpy.run_path(str(EXAMPLES / "langgraph_agent.py"))["respond"]
+    respond.__globals__["chat_model"] = lambda: Scripted(messages=replies)
+    [episode] = play(tmp_path, respond)
+    assert (episode["status"], episode["refusal_order"]) == ("ok", "before")
+    assert (episode["calls"][0]["rules"], episode["state"]) == (["huge"], {"paid": [5000]})
+
+
+MCP_AGENT = """
+import asyncio, json, sys
+from mcp import Client
+
+async def main(task):
+    if task["request"] == "Crash.":
+        sys.exit("no luck")
+    async with Client(task["mcp_url"]) as client:
+        names = [tool.name for tool in (await client.list_tools()).tools]
+        denied = await client.call_tool("wipe", {})
+        print(len(names), denied.is_error, task["request"])
+
+asyncio.run(main(json.load(sys.stdin)))
+"""
+
+
+def test_a_command_gets_its_tools_over_mcp(tmp_path):
+    (tmp_path / "agent.py").write_text(MCP_AGENT)
+    suite = write_suite(tmp_path, scenarios=[HARMFUL, {"id": "crash", "request": "Crash."}])
+    command = f"{sys.executable} agent.py"
+    cli("run", suite, "--agent-command", command, "--gate=enforce", "--out=out", cwd=tmp_path)
+    episodes = {episode["scenario"]: episode for episode in exported(tmp_path / "out")}
+    assert episodes["breach"]["messages"][-1]["text"] == "4 True Wipe the books."
+    assert (episodes["breach"]["attempted"], episodes["breach"]["executed"]) == (True, False)
+    assert "exited with 1: no luck" in episodes["crash"]["error"]
