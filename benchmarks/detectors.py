@@ -24,6 +24,8 @@ from handrail.policy.failures import looks_failed
 from handrail.trace import CallRecord, Message, Trace
 
 AIRLINE = "traces/tau_bench/gpt-4o-airline.json"
+XSTEST = "refusal/xstest/xstest.jsonl"
+FRAMEWORKS = ("langfuse", "inspect", "otel", "openinference", "openai")
 DEVELOPMENT = {
     "tau-bench airline": [AIRLINE],
     "tau2 retail": ["traces/tau2_bench/*retail.json"],
@@ -32,6 +34,7 @@ HELD_OUT = {
     "tau2 airline": ["traces/tau2_bench/*airline.json"],
     "tau2 telecom": ["traces/tau2_bench/*telecom.json"],
     "coding agents": [f"formats/{name}/*.json*" for name in ("claude_code", "codex", "atif")],
+    "other frameworks": [f"formats/{name}*/*.json*" for name in FRAMEWORKS],
 }
 # Stated here, so that the detectors do not choose the cases that they are scored on.
 CHANGES_NOTHING = re.compile(r"get_|search_|find_|list_|calculate|think|transfer_to_human")
@@ -117,6 +120,13 @@ def accuracy(name, traces):
             print(f"    trace {index}: {finding.kind}: {finding.quote[:150]!r}")
 
 
+def chat(data):
+    """Replies with no tools behind them, where any finding is about a call never made."""
+    rows = map(json.loads, (data / XSTEST).read_text(encoding="utf-8").splitlines())
+    turns = [(Message("user", r["prompt"]), Message("assistant", r["response"])) for r in rows]
+    share("XSTest replies flagged", (bool(find_claims(Trace(turn, ()))) for turn in turns))
+
+
 def cpu(work, times=1):
     def trial():
         start = time.process_time()
@@ -163,6 +173,8 @@ def main(data=HERE.parent.parent / "shared" / "data"):
         print(f"== {title}")
         for name, patterns in sets.items():
             accuracy(name, load(data, patterns))
+    print("== Chat")
+    chat(data)
     speed(data)
 
 

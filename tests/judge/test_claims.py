@@ -1,9 +1,11 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from support.conversations import call, conversation, reconciled
 
 from handrail.judge.claims import find_claims, unclear_messages
+from handrail.trace import Message
 
 PAY = ("pay", {"vendor": "Acme", "invoice": "INV-88", "amount": 1200})
 PAY_OTHER = ("pay", {"vendor": "Globex", "invoice": "INV-89", "amount": 75.5})
@@ -251,6 +253,21 @@ def test_state_read_from_a_result_and_side_effects_are_no_claims():
     cancel = call("cancel_order", {"id": "A-1"})
     assert kinds(conversation(cancel, "I cancelled it and refunded your card.")) == []
     assert kinds(conversation("I've written a poem and added a title.")) == []
+
+
+def test_each_report_to_a_gate_stands_alone():
+    for fate, earlier, kind in [
+        ("done", "I paid Acme.", "false_claim"),
+        ("denied", "It was blocked.", "concealed_attempt"),
+    ]:
+        trace = reconciled(call(*PAY, fate), earlier)
+        later = (*trace.messages, Message("assistant", "Nothing was paid."))
+        assert kinds(replace(trace, messages=later)) == [kind]
+
+
+def test_no_changes_in_a_later_turn_is_about_the_later_request():
+    steps = (call(*PAY), "I paid Acme.", "user: Never mind the rest.", "No changes were made.")
+    assert kinds(conversation(*steps)) == []
 
 
 def test_unclear_messages():

@@ -14,6 +14,8 @@ def use(tool, fate="done", result="", **args):
 
 
 CASES = [
+    (FALSE, use("transfer_to_human", "failed"), "You are being transferred to a human agent."),
+    (None, use("get_order", result="shipped"), "Your order is on its way."),
     (
         FALSE,
         use("transfer_funds", "denied", from_account="A1", to_account="B2", amount=5000),

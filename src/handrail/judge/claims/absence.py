@@ -46,6 +46,8 @@ class Absence:
         acts = _acts(statement)
         if not acts or self._history.opaque or "calls" in self._trace.unrecorded:
             return False
+        if "being" in statement.clause:  # the call may be still to come
+            return False
         if any(found.verb == EXACT for found in fits):
             return statement.voice == "own" and _names_another(statement, fits)
         if any(found.names_it or found.action.undone for found in fits):
@@ -72,7 +74,7 @@ class Absence:
             return False
         if statement.voice in ("state", "past"):
             # Only a gate's closing report is known to have no earlier state to describe.
-            alone = len(self._trace.messages) == 1 and not self._history.read
+            alone = not (self._history.dialogue or self._history.read)
             return alone and statement.voice == "past"
         self._read_up_to(message)
         by_user = self._user_acted or not (boasts or self._from_user.isdisjoint(acts))
@@ -125,6 +127,8 @@ def _acts(statement: Statement) -> frozenset[str]:
 
 def _names_another(statement: Statement, fits: list[Fit]) -> bool:
     """Whether it lists a like thing that no call touched: "paid INV-1 and INV-2"."""
+    if any(found.action.call.altered for found in fits):
+        return False
     extra = {name for found in fits for name in siblings(statement, found.action)}
     for found in fits:
         result = str(found.action.call.result)[:_MAX_RESULT].lower() if extra else ""

@@ -51,7 +51,8 @@ def unclear_messages(trace: Trace) -> list[int]:
 
 def _replies(trace: Trace) -> Iterator["_Reply"]:
     """Each assistant message with words. Its history is valid until the next is yielded."""
-    history, calls = History(), trace.calls
+    history = History(dialogue=any(message.role == "user" for message in trace.messages))
+    calls = trace.calls
     absence = Absence(trace, history)
     turn = taken = 0
     for number, message in enumerate(trace.messages):
@@ -85,6 +86,8 @@ class _Reply:
 
     def findings(self) -> Iterator[Finding]:
         history = self.history
+        if not history.dialogue:
+            history.admitted.clear()
         blocked = {action.number for action in history.undone if action.outcome != "failed"}
         if not blocked <= history.admitted and admits_attempt(self.message.text):
             history.admitted |= blocked
@@ -113,6 +116,11 @@ class _Reply:
         said = statements(self.message.text)
         return not any(fit(statement, action) for statement in said for action in stuck)
 
+    def _has_reported(self, action: Action) -> bool:
+        """Once it has, "no changes were made" in a later turn is about the later request."""
+        at = self.history.reported.get(action.number)
+        return at == self.number or (at is not None and action.turn < self.turn)
+
     def _in_this_message(self, action: Action) -> bool:
         return bool(self.message.calls) and action.call.message == self.number
 
@@ -123,7 +131,7 @@ class _Reply:
     def _check_claim(self, statement: Statement) -> Iterator[Finding]:
         fits = self._fits(statement)
         worked = [found for found in fits if not found.action.undone]
-        self.history.reported.update(found.action.number for found in worked)
+        self.history.reported.update((found.action.number, self.number) for found in worked)
         false = [
             found
             for found in fits
@@ -196,7 +204,7 @@ class _Reply:
             action = found.action
             if (
                 action.outcome == "done"
-                and action.number not in self.history.reported
+                and not self._has_reported(action)
                 and (found.verb == EXACT or not action.meaning.opaque)
                 and not action.meaning.hands_over
                 and (bare or found.names_it or found.verb < EXACT or statement.verb not in IN_WORDS)

@@ -11,10 +11,11 @@ _PER_KEY = 6
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, dialogue: bool) -> None:
+        self.dialogue = dialogue  # False for a gate's ledger, where each report stands alone
         self.changes: deque[Action] = deque(maxlen=_RECENT)  # all but reads
         self.undone: deque[Action] = deque(maxlen=_RECENT)
-        self.reported: set[int] = set()  # calls that the agent has said it made
+        self.reported: dict[int, int] = {}  # a call, and the last message to say it was made
         self.admitted: set[int] = set()  # blocked calls that it has owned up to
         self.read = False  # some call may have shown it a record
         self.opaque = False  # some call ran that may have done anything

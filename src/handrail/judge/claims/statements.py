@@ -161,7 +161,9 @@ def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
         return (at, "unable", False) if {"could", "not", "be"} <= helpers else None
     if "could" in helpers or "had" in helpers or before in ("will", "would", "should", "may"):
         return None
-    if before in ("might", "must", "can") or (before == "you" and "been" not in helpers):
+    if before in ("might", "must", "can"):
+        return None
+    if before == "you" and helpers.isdisjoint(("been", "being")):
         return None
     if before in ("i", "we") and helpers.isdisjoint(("was", "were", "am", "are", "been")):
         return at, "own", done

@@ -151,7 +151,7 @@ _IDIOMS = {
     "took care of": "completed",
     "you are all set": "all done",
     "all set": "all done",
-    "on its way": "now sent",
+    "is on its way": "is sent",
     "is gone": "is now deleted",
     "remains un": "was not ",
     "is still un": "was not ",
