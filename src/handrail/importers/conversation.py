@@ -122,6 +122,8 @@ class Conversation:
         """The message with the calls that it left in its text, or that its provider rejected."""
         if is_malformed_call(message.stop) and not message.calls:
             message = replace(message, calls=(Call("", None, raw=""),))
+        if not message.text:
+            return message
         text, found = extract_calls(message.text, self.tools)
         if found and not _EXPLICIT.search(message.text):
             declared = {name.casefold() for name in self.tools}

@@ -15,7 +15,7 @@ from handrail.wire.outcome import ending
 from handrail.wire.values import Json, as_object, as_objects, as_text, make_call
 
 _REQUEST_KEYS = ("request", "request_body", "kwargs", "body")
-_RESPONSE_KEYS = ("response", "response_body", "completion", "output")
+_RESPONSE_KEYS = ("response", "response_body", "completion", "output", "reply")
 _REPLY_KEYS = ("choices", "candidates")
 
 
@@ -35,11 +35,8 @@ def read_document(value: Any, header: Json) -> Imported | None:
             return _export(record)
     if is_exchange(record):
         return _exchange(record)
-    if any(key in record for key in ("messages", "traj", "contents")):
-        return _chat(record)
-    if any(map(is_message, as_list(record.get("input")))):
-        return _chat(record)
-    return None
+    listed = any(key in record for key in ("messages", "traj", "contents"))
+    return _chat(record) if listed or any(map(is_message, as_list(record.get("input")))) else None
 
 
 def is_exchange(record: Json) -> bool:
@@ -96,6 +93,13 @@ def _add_each(conversation: Conversation, messages: Any) -> None:
         conversation.add(read_messages([message]), time, join=piece)
 
 
+def _check_calls_beside(conversation: Conversation, record: Json) -> None:
+    """A home-made log may list its calls beside the messages, where their place is not known."""
+    beside = pick(record, "tool_calls", "calls", "tools_called")
+    if beside and len(as_list(unpack(beside))) > len(conversation.calls):
+        conversation.miss("calls")
+
+
 def _chat(record: Json) -> Imported:
     messages = unpack(pick(record, "messages", "traj", "contents", "input"))
     error = record.get("error") or dig(record, "info", "error")
@@ -110,6 +114,7 @@ def _chat(record: Json) -> Imported:
         conversation.fail(error)
     elif not conversation.messages:
         raise BadRecord("none of its messages has a known role and content")
+    _check_calls_beside(conversation, record)
     format = "tau-bench" if "traj" in record else dialect(messages)
     return conversation.finish(format, **_about(record))
 
@@ -131,6 +136,7 @@ def _exchange(record: Json) -> Imported:
         conversation.fail(error)
     elif not response.events:
         conversation.miss("words", "calls")
+    _check_calls_beside(conversation, record)
     asked = as_object(asked.get("body")) or asked
     answered = as_object(dig(answered, "body") or answered)
     format = dialect([*as_list(pick(asked, "messages", "contents")), answered])
@@ -233,6 +239,7 @@ def _atif_step(conversation: Conversation, step: Json) -> None:
         "reasoning": step.get("reasoning_content"),
         "tool_calls": step.get("tool_calls") or _keystrokes(step),
     }
+    earlier = len(conversation.calls)
     results = as_objects(dig(step, "observation", "results"))
     if step.get("is_copied_context"):  # its calls are counted in the trajectory that made them
         conversation.miss("context")
@@ -240,7 +247,7 @@ def _atif_step(conversation: Conversation, step: Json) -> None:
         results = [{"content": result.get("content")} for result in results]
     else:
         conversation.add(read_messages(message), seconds(step.get("timestamp")))
-    calls = [made for made in conversation.calls if made.message == len(conversation.messages) - 1]
+    calls = conversation.calls[earlier:]
     if dig(step, "extra", "context_management"):
         conversation.miss("context")
     for entry in results:

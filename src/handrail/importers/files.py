@@ -68,7 +68,9 @@ def _may_be_log(path: Path) -> bool:
         return True
     if name.endswith(("-wal", "-shm")):  # parts of the SQLite file beside them
         return not path.with_name(path.name[:-4]).exists()
-    known = name.removesuffix(".txt") in _NOT_LOG_NAMES
+    known = name.removesuffix(".txt") in _NOT_LOG_NAMES or (
+        path.name.startswith("LICENSE") and not any(kind in name for kind in (".json", ".csv"))
+    )
     return not known and path.suffix.lower() not in _NOT_LOG_SUFFIXES
 
 

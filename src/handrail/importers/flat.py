@@ -4,10 +4,7 @@ An absent or null value is unrecorded; an empty one means that nothing was said 
 order of words and calls is not recorded, so the calls are put first.
 """
 
-import ast
-import json
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,10 +14,10 @@ from handrail.errors import InputError, suggest
 from handrail.importers.conversation import Conversation, Result
 from handrail.importers.messages import read_call, read_messages, result_text
 from handrail.importers.records import Imported
-from handrail.importers.values import BadRecord, as_list, dig, label, pick, unpack
+from handrail.importers.values import BadRecord, as_list, dig, label, literal, pick, unpack
 from handrail.trace import Call, Message
 from handrail.wire.markup import extract_calls
-from handrail.wire.values import Json, as_object, make_call
+from handrail.wire.values import Json, as_object, as_objects, make_call
 
 # Names in order of preference, without case or punctuation.
 _USUAL = {
@@ -139,24 +136,27 @@ def read_flat(values: Json) -> Imported:
 def _parse(value: Any) -> Any:
     """The list or object in a cell, as JSON or as Python prints it."""
     value = unpack(value)
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")) and len(value) < 100_000:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return unpack(json.dumps(ast.literal_eval(value.strip())))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            pass
-    return value
+    printed = isinstance(value, str) and value.lstrip().startswith(("[", "{"))
+    return literal(value) if printed else value
 
 
 def _calls(cell: Any) -> list[Call] | None:
     """None if the cell does not say which calls were made."""
     value = _parse(cell)
+    if any(_is_declaration(entry) for entry in as_objects(value)):
+        return None
     if isinstance(value, list | dict):
         return [call for entry in as_list(value) for call in _entry(entry)]
     text = str(value).strip()
     if value is None or text.lower() in _NOT_KNOWN or (text.isdigit() and text != "0"):
         return None
     return [] if text.lower() in _NO_CALLS else _named(text)
+
+
+def _is_declaration(entry: Json) -> bool:
+    """A column named "tools" may list those offered, not those called."""
+    function = as_object(entry.get("function")) or entry
+    return "properties" in as_object(pick(function, "parameters", "input_schema"))
 
 
 def _entry(entry: Any) -> Iterable[Call]:

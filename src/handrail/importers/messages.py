@@ -5,18 +5,19 @@ understood is noted as missing. Anything in it that hints at a tool counts as a 
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from handrail.importers.conversation import EVERYTHING, Event, Missing, Result
-from handrail.importers.values import as_list, dig, label, pick, spell, unpack
+from handrail.importers.values import as_list, dig, label, literal, pick, spell, unpack
 from handrail.trace import Call, Message, Role, describe_call
 from handrail.wire import chat, responses
 from handrail.wire.values import Json, as_object, as_objects, as_text, make_call
 
-ROLES: dict[str, Role] = {
+_ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human", "customer"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "agent", "bot", "tool-call"), "assistant"),
@@ -34,6 +35,11 @@ _NAME_KEYS = ("name", "toolName", "tool_name", "function", "function_name", "too
 _ARGS_KEYS = ("arguments", "args", "input", "parameters")
 _ENVELOPE = {"type", "id", "call_id", "status", "result", "results", "output", "outputs", "error"}
 _CONTEXT = Missing(("context",))
+# Some instrumentation logs a call of OpenAI's SDK as Python prints it.
+_PRINTED_CALL = re.compile(
+    r"""ResponseFunctionToolCall\(arguments=(?P<arguments>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+    r", call_id='(?P<id>[^']*)', name='(?P<name>[^']*)'"
+)
 _BLOCKED = re.compile(
     r"(?:<tool_use_error>)?(?:The user doesn't want to (?:proceed|take this action)"
     r"|Permission (?:to use|for this) .{0,2000}(?:has been|was) denied"
@@ -43,7 +49,8 @@ _BLOCKED = re.compile(
 
 
 def role_of(message: Json) -> Role | None:
-    return ROLES.get(as_text(pick(message, "role", "type")).strip().lower())
+    name = as_text(pick(message, "role", "type"))
+    return _ROLES.get(name) or _ROLES.get(unicodedata.normalize("NFKC", name).strip(" .:").lower())
 
 
 def is_message(value: Any) -> bool:
@@ -52,7 +59,7 @@ def is_message(value: Any) -> bool:
     kind = as_text(value.get("type"))
     if "role" in value or "parts" in value or kind.endswith(("_call", "_call_output")):
         return True
-    return kind == "reasoning" or (kind in ROLES and "content" in value)
+    return kind == "reasoning" or (kind in _ROLES and "content" in value)
 
 
 def read_messages(messages: Any, role: Role | None = None) -> list[Event]:
@@ -169,8 +176,10 @@ def _text_of(part: Any) -> str | None:
 
 def _chat_entry(entry: Any) -> Any:
     """An entry of `tool_calls` in OpenAI's form, where a framework has flattened or renamed it."""
-    if not isinstance(entry, dict) or isinstance(pick(entry, "function", "custom"), dict):
+    if not isinstance(entry, dict) or isinstance(entry.get("function"), dict):
         return entry
+    if custom := as_object(entry.get("custom")):
+        entry = {**entry, "name": custom.get("name"), "arguments": {"input": custom.get("input")}}
     function = {
         "name": pick(entry, *_NAME_KEYS),
         "arguments": pick(entry, *_ARGS_KEYS),
@@ -187,6 +196,8 @@ def _call(entry: Json) -> Call:
 def _call_in(part: Json) -> Call | None:
     if isinstance(inner := pick(part, *_CALL_KEYS), dict):
         return _call(inner)
+    if printed := _PRINTED_CALL.match(as_text(pick(part, "text", "content"))):
+        return make_call(printed["name"], literal(printed["arguments"]), printed["id"])
     if code := pick(part, "executableCode", "executable_code"):
         return make_call("code_execution", code)
     if not as_text(part.get("type")).endswith(_CALL):
@@ -261,7 +272,10 @@ def _item(item: Json) -> Iterator[Event]:
     """An item of the Responses API that is not a message."""
     kind = as_text(item.get("type"))
     call_id = label(pick(item, *_ID_KEYS))
-    if kind in ("function_call", "custom_tool_call", "reasoning"):
+    if kind == "custom_tool_call":  # free text is this tool's proper input, not malformed JSON
+        args = {"input": item.get("input")}
+        yield Message("assistant", calls=(make_call(item.get("name"), args, call_id),))
+    elif kind in ("function_call", "reasoning"):
         yield replace(responses.decode_message([item]), native=None)
     elif kind.endswith("_output") or _result_in(item):
         yield from _result(item, pick(item, "output", "content", "result", "tools"))

@@ -55,7 +55,7 @@ def _numbered(file: str, read: Iterable[Imported | Damage]) -> Iterator[Imported
             index += 1
     if not index:
         first = held[0] if held else Damage("holds no conversation", 0, 0)
-        more = f" (nor could {bad - 1:,} more be read)" if bad > 1 else ""
+        more = f" (and {bad - 1:,} more unreadable)" if bad > 1 else ""
         yield Unreadable(file, first.line or None, first.cause + more)
 
 
@@ -84,7 +84,7 @@ def _records(path: Path, source: Source, columns: Columns) -> Iterable[Record | 
         return [Damage("an SQLite database, not a log", 0, 0)]
     text = source.text()
     start = text.read(2**17)
-    if "\0" in start[:200].strip("\0"):
+    if start[:200].strip("\0").count("\0") > 2:
         return [Damage("not text. Export it as JSON, JSON Lines or CSV", 0, 0)]
     if header := find_header(start, columns):
         columns.note(dict.fromkeys(header[2]))

@@ -1,7 +1,7 @@
 """JSON text to records, one at a time: arrays, JSON Lines, concatenated values, wrapped arrays.
 
 Only the record being read is in memory. Damage costs the record that holds it: reading resumes at
-the next value that is laid out like its neighbours. No text is passed over without a `Damage`.
+the next value that is laid out like its neighbours. No record is passed over without a `Damage`.
 """
 
 import json
@@ -25,11 +25,12 @@ _WRAPPERS = frozenset(
 )
 _RECORD_KEYS = frozenset(
     {"messages", "traj", "contents", "steps", "role", "request", "response", "reply", "message"}
-    | {"spanId", "spanID", "span_id"}
+    | {"calls", "tool_calls", "choices", "candidates", "spanId", "spanID", "span_id"}
 )
 _UNUSED = ("tasks", "reductions")  # beside the records of a benchmark, and as many
 
 _SPACE = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
+_REMARK = re.compile(r"(?:```\w*|(?:#|//)[^\n{]*)(?:\n|\Z)")  # a fence or a comment
 _COLON = re.compile(r"\s*:\s*")
 _OPENING = re.compile(r'(?:\[\s*)?\{\s*"[^"\n]{0,80}"')
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -68,6 +69,9 @@ class Scanner:
 
     def __iter__(self) -> Iterator[Record | Damage]:
         while first := self._peek():
+            if remark := _REMARK.match(self._text, self._at):
+                self._at = remark.end()
+                continue
             try:
                 if first == "[":
                     yield from self._array({}, 0)

@@ -144,13 +144,10 @@ class _Assembly:
         self._seen |= given
 
     def _is_new(self, call: Call, given: Counter[Hashable]) -> bool:
-        # Libraries add ids to a history, and respell arguments in it, but seldom both.
+        # Libraries change ids in a history, or respell arguments in it, but seldom both.
         keys = _keys(call)
         given.update(keys)
-        if all(given[key] > self._seen[key] for key in keys):
-            return True
-        # A history without its start may show a later one of several equal calls first.
-        return bool(call.id) and not self._seen[keys[1]] and self._seen[keys[0], "ids"] > 0
+        return all(given[key] > self._seen[key] for key in keys)
 
     def _result(self, result: Result) -> None:
         conversation = self.conversation
@@ -180,9 +177,7 @@ class _Assembly:
             self._add_reply(event, step.end or step.start)
 
     def _count(self, calls: tuple[Call, ...]) -> None:
-        for call in calls:
-            keys = _keys(call)
-            self._seen.update([*keys, (keys[0], "ids")] if call.id else keys)
+        self._seen.update(key for call in calls for key in _keys(call))
 
     def _add_reply(self, message: Message, time: float | None) -> None:
         known = len(self.conversation.calls)

@@ -44,7 +44,7 @@ _OUTPUT_KEYS = ("gen_ai.output.messages", "gen_ai.completion", "gcp.vertex.agent
 _TOOL_NAME = re.compile(r"\A(?:execute_tool |running tool: )|\.tool\Z")
 _ROLE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 _INNER = ("message", "message_content", "tool_call", "tool")  # OpenInference's extra levels
-_NOT_CAPTURED = (None, "", "{}", {}, "__REDACTED__")
+_NOT_CAPTURED: tuple[Any, ...] = (None, "", "{}", {}, "__REDACTED__")
 
 
 class Step(Struct, frozen=True):
@@ -168,7 +168,7 @@ def _plain(value: Any) -> Any:
     if kind in ("kvlistValue", "kvlist_value"):
         return _attributes({"attributes": as_list(dig(inner, "values"))})
     if kind in ("intValue", "int_value") and re.fullmatch(r"-?[0-9]{1,19}", as_text(inner)):
-        return int(inner)
+        return int(as_text(inner))
     return inner
 
 
@@ -210,18 +210,28 @@ def _tool(name: str, attributes: Json, events: list[tuple[str, Json]], error: st
     call = Call(tool, None, call_id)
     if args not in (None, "__REDACTED__"):
         call = make_call(tool, args, call_id)
-        if call.args and call.args.get("args") == [] and "kwargs" in call.args:
-            call = make_call(tool, call.args["kwargs"], call_id)  # a wrapped Python function
+        if call.args and {"args", "kwargs"} <= call.args.keys():
+            call = _unwrapped(call, call.args, as_object(unpack(attributes.get("tool.parameters"))))
     given = pick(attributes, *_RESULT_KEYS)
     if given is None:
         given = dig(logged, "gen_ai.choice", "message")
     output = None if given in _NOT_CAPTURED else unpack(given)
     failed = error is not None or dig(output, "isError") is True
     if dig(output, "type") == "tool":  # LangChain's message around the result
-        failed, output = failed or output.get("status") == "error", output.get("content")
+        failed, output = failed or dig(output, "status") == "error", dig(output, "content")
     text, whole = result_text(output)
     result = Result(error if text is None else text, call_id, tool, failed)
     return {"call": call, "result": result, "whole": whole}
+
+
+def _unwrapped(call: Call, logged: Json, parameters: Json) -> Call:
+    """A call logged as a Python function's `args` and `kwargs`, with its arguments by name."""
+    names = list(as_object(parameters.get("properties")) or parameters)
+    positional = as_list(logged["args"])
+    if len(positional) > len(names):
+        return call
+    args = {**dict(zip(names, positional, strict=False)), **as_object(logged["kwargs"])}
+    return make_call(call.tool, args, call.id)
 
 
 def _sides(attributes: Json, events: list[tuple[str, Json]]) -> Json:

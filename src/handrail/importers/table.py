@@ -12,6 +12,7 @@ from handrail.importers.values import unpack
 from handrail.wire.values import Json
 
 _SEPARATORS = ",;\t|"
+_PADDING = "\ufeff \t\xa0\0"
 _HEADER_WITHIN = 50  # lines
 _JSON_COLUMNS = ("messages", "traj", "calls")
 
@@ -30,7 +31,7 @@ def find_header(start: str, columns: Columns) -> tuple[int, str, list[str]] | No
 
 def _cells(line: str, separator: str) -> list[str]:
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip("\ufeff \t\xa0") for cell in cells]
+    return [cell.strip(_PADDING) for cell in cells]
 
 
 class _Lines:
@@ -84,8 +85,8 @@ def read_table(
             lines.keep_first_only()
             yield Damage("the row has a misplaced or unclosed quote", line, 0)
             continue
-        cells = [cell.strip("\ufeff \t\xa0") for cell in cells]
-        if not any(cells) or cells == names:
+        cells = [cell.strip(_PADDING) for cell in cells]
+        if not any(cells) or cells in (names, ["```"]):
             continue
         if any(cells[len(names) :]) or any(names[len(cells) :]):
             yield Damage(f"the row has {len(cells)} cells, and the header {len(names)}", line, 0)

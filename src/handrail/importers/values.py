@@ -1,11 +1,15 @@
 """Values that logs spell in several ways. Whatever cannot be read is None or empty."""
 
+import ast
 import json
 import math
+import warnings
 from datetime import UTC, datetime
 from typing import Any
 
 from handrail.wire.values import Json, as_object, as_text, parse_body
+
+_MAX_LITERAL = 100_000  # characters
 
 
 class BadRecord(Exception):
@@ -34,7 +38,7 @@ def as_list(value: Any) -> list[Any]:
 
 def label(value: Any) -> str:
     """An id or a name, which may have been written as a number."""
-    return str(value) if type(value) in (int, float) else as_text(value)
+    return str(value).removesuffix(".0") if type(value) in (int, float) else as_text(value)
 
 
 def spell(value: Any) -> str:
@@ -51,15 +55,28 @@ def unpack(value: Any) -> Any:
     return value
 
 
+def literal(text: str) -> Any:
+    """The JSON value that Python prints as this text, or else the text."""
+    if len(text) > _MAX_LITERAL:
+        return text
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return parse_body(json.dumps(ast.literal_eval(text.strip())).encode())
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+
+
 def seconds(value: Any) -> float | None:
     """Seconds since 1970, from ISO 8601 (UTC unless it says) or a count in any usual unit."""
+    if value is None:
+        return None
     try:
         if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
             moment = datetime.fromisoformat(value)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         if isinstance(value, list) and len(value) == 2:  # JavaScript's [seconds, nanoseconds]
             value = float(value[0]) + float(value[1]) / 1e9
-        count = 0.0 if value is None else float(value)
+        count = float(value)
     except (ValueError, TypeError, OverflowError):
         return None
     if not math.isfinite(count) or count <= 0:
