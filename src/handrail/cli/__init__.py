@@ -11,9 +11,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    from handrail.cli.app import app
-
     try:
+        if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+            from handrail.cli import hook  # without typer, which would slow every tool call
+
+            hook.main(sys.argv[2:])
+        from handrail.cli.app import app
+
         app(prog_name="handrail")
     except HandrailError as error:
         from handrail.trace import printable
