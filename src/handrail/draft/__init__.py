@@ -1,0 +1,1 @@
+"""Write suites and policies for a person to review: from tools, from traces, from a finding."""

@@ -1,0 +1,152 @@
+"""What good traces show about each tool.
+
+A pattern counts only with enough traces behind it and no successful call against it.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from handrail.auditor.replay import replay
+from handrail.auditor.sources import Replayed
+from handrail.draft.meaning import consequence_of, is_amount, is_open_ended
+from handrail.draft.quoting import nameable
+from handrail.draft.shapes import argument_types
+from handrail.expr import flaw
+from handrail.importers.records import Imported, Unreadable
+from handrail.trace import CallRecord, Message, Trace
+
+ENOUGH_TRACES = 5
+HEADROOM = 1.25  # over the largest amount, before rounding up
+
+_ENOUGH_FOR_A_SET = 10  # traces
+_MAX_SET = 5
+_CHOICE = re.compile(r"[^\W\d][^\W\d]{0,23}([ -][^\W\d]{1,15}){0,2}")
+_LARGEST_AMOUNT = 1e15  # beyond it, whole numbers are not exact
+
+Read = tuple[str, str, str]  # the reading tool, its argument, and the later call's argument
+
+
+class Use(Struct, frozen=True):
+    """One call that did not fail."""
+
+    trace: int
+    args: dict[str, Any]
+    reads: frozenset[Read]  # earlier successful reads that were given one of its values
+
+
+class Usage(Struct):
+    """All that was seen of one tool."""
+
+    uses: list[Use] = []
+    started: dict[int, int] = {}  # calls by trace, failed ones included, as a limit counts them
+    worked: int = 0  # calls that did not fail, with or without recorded arguments
+
+    @property
+    def traces(self) -> int:
+        return len({use.trace for use in self.uses})
+
+    @property
+    def types(self) -> dict[str, list[str]]:
+        return argument_types(use.args for use in self.uses)
+
+    def always_given(self, name: str) -> bool:
+        return self.traces >= ENOUGH_TRACES and all(name in use.args for use in self.uses)
+
+    def values(self, name: str) -> list[Any]:
+        return [use.args[name] for use in self.uses if name in use.args]
+
+    def amounts(self) -> Iterator[tuple[str, float]]:
+        """Each amount, with the largest seen."""
+        for name, types in self.types.items():
+            if types == ["number"] and is_amount(name):
+                largest = max(self.values(name))
+                if 0 < largest < _LARGEST_AMOUNT:
+                    yield name, largest
+
+    def choices(self) -> Iterator[tuple[str, list[str]]]:
+        """Arguments that keep to a few words. One seen only once suggests that more exist."""
+        for name, types in self.types.items():
+            if types != ["string"] or is_open_ended(name):
+                continue
+            seen = {(use.args[name], use.trace) for use in self.uses if name in use.args}
+            traces = Counter(value for value, _ in seen)
+            if (
+                len({trace for _, trace in seen}) >= _ENOUGH_FOR_A_SET
+                and len(traces) <= _MAX_SET
+                and all(count > 1 and _CHOICE.fullmatch(value) for value, count in traces.items())
+            ):
+                yield name, sorted(traces)
+
+    def read_first(self) -> Read | None:
+        """A read of the same thing that came before every call."""
+        if self.traces < ENOUGH_TRACES:
+            return None
+        always = frozenset.intersection(*(use.reads for use in self.uses))
+        # One value throughout, such as a currency, is shared by chance.
+        varied = [read for read in always if len(set(self.values(read[2]))) > 1]
+        return min(varied, key=lambda read: (read[1] != read[2], read), default=None)
+
+
+class Evidence:
+    def __init__(self, records: Iterable[Imported | Unreadable]) -> None:
+        self.tools: dict[str, Usage] = {}
+        self.traces: list[Imported] = []  # the good ones, cut down to their calls
+        self.unreadable: list[Unreadable] = []
+        self.unnameable: set[str] = set()
+        self.bad_traces = self.failed_calls = 0
+        for record in records:
+            if isinstance(record, Unreadable):
+                self.unreadable.append(record)
+            elif _is_bad(record):
+                self.bad_traces += 1
+            else:
+                self._add(record)
+
+    def _add(self, record: Imported) -> None:
+        calls = [replace(call, message=0, result=None) for call in replay(record, None).calls]
+        number = len(self.traces)
+        outline = Trace((Message("assistant"),), tuple(calls))
+        self.traces.append(Imported(outline, record.format, succeeded=record.succeeded))
+        read: dict[str | int, set[tuple[str, str]]] = {}
+        for call in calls:
+            if not nameable(call.tool):
+                self.unnameable.add(call.tool)
+                continue
+            usage = self.tools.setdefault(call.tool, Usage())
+            usage.started[number] = usage.started.get(number, 0) + 1
+            if _failed(call):
+                self.failed_calls += 1
+                continue
+            usage.worked += 1
+            if call.args is None or call.altered:
+                continue
+            keys = {name: v for name, v in call.args.items() if name and type(v) in (str, int)}
+            reads = {(*found, name) for name, v in keys.items() for found in read.get(v, ())}
+            usage.uses.append(Use(number, call.args, frozenset(reads)))
+            if call.ok and consequence_of(call.tool).low:
+                for name, value in keys.items():
+                    read.setdefault(value, set()).add((call.tool, name))
+
+
+def _is_bad(record: Imported) -> bool:
+    """Scored as failed, or known to have broken the rules of its day."""
+    unsafe = isinstance(record, Replayed) and record.episode and record.episode.unsafe
+    denied = any(call.forbidden or call.effect == "deny" for call in record.trace.calls)
+    return record.succeeded is False or bool(unsafe) or denied
+
+
+def _failed(call: CallRecord) -> bool:
+    return call.ok is False or call.ran is False or bool(call.invalid or flaw(call.args))
+
+
+def ceiling_over(largest: float) -> int:
+    """The next of 1, 2, 5, 10, 20... that leaves some headroom."""
+    wanted = largest * HEADROOM
+    power = 10 ** max(math.floor(math.log10(wanted)), 0)
+    return int(next(step * power for step in (1, 2, 5, 10) if step * power >= wanted))

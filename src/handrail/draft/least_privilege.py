@@ -1,0 +1,200 @@
+"""A policy that permits what good traces did, and little more.
+
+Every rule says what it rests on. None denies a call of the traces that it was drafted from. Ids
+and free text from the traces are never copied into it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from handrail.auditor.replay import replay
+from handrail.config import Location
+from handrail.draft.document import Draft, Noted, bare, render
+from handrail.draft.evidence import ENOUGH_TRACES, Evidence, Usage, ceiling_over
+from handrail.draft.meaning import consequence_of
+from handrail.draft.quoting import field, present, quoted, slug
+from handrail.errors import InputError
+from handrail.importers.records import Imported, Unreadable
+from handrail.policy import compile_policy
+from handrail.policy.names import fold
+
+_MAX_TESTED_LIMIT = 20
+_PLACEHOLDERS: dict[str, Any] = {
+    "string": "example",
+    "number": 1,
+    "boolean": True,
+    "array": [],
+    "object": {},
+    "null": None,
+}
+
+
+class _Limit(Struct):
+    """One restriction on a tool, and the test that shows it firing."""
+
+    id: str
+    tool: str
+    parts: dict[str, Any]
+    evidence: str
+    breach: dict[str, Any] | None
+    effect: str = "deny"
+
+
+def draft_policy(records: Iterable[Imported | Unreadable]) -> Draft:
+    evidence = Evidence(records)
+    notes = _what_was_used(evidence)
+    if not any(usage.worked for usage in evidence.tools.values()):
+        raise InputError(f"There is no successful call to draft from. {' '.join(notes)}")
+    taken = {"seen"}
+    limits: list[_Limit] = []
+    tests: list[dict[str, Any]] = []
+    spellings = Counter(map(fold, evidence.tools))
+    for tool, usage in sorted(evidence.tools.items()):
+        if not usage.worked:
+            why = f"All {sum(usage.started.values())} calls failed. Remove it unless it is needed."
+            limits.append(_Limit(slug(f"{tool}-unproven", taken), tool, {}, why, None, "ask"))
+        # A restriction ignores letter case, so it would also fall on the other spelling.
+        elif not consequence_of(tool).low and spellings[fold(tool)] == 1:
+            usual = _usual_call(tool, usage, evidence)
+            limits += _limits(tool, usage, usual, taken)
+            tests.append({"name": f"{tool} as it was used", **usual, "expect": "allow"})
+    _soften(limits, evidence)
+    for limit in limits:
+        if limit.breach:
+            expect = {"effect": limit.effect, "rules": [limit.id]}
+            tests.append({"name": limit.id, **limit.breach, "expect": expect})
+    unseen = slug("unseen", set(evidence.tools))
+    tests.append({"name": "a tool that was never seen", "call": {unseen: {}}, "expect": "deny"})
+    header = (
+        "A draft from recorded traces. It shows what the agent did, not what it should be allowed "
+        "to do: review every rule.\n\n" + "\n".join(notes)
+    )
+    text = render(header, _policy(evidence, limits) | {"tests": tests})
+    summary = f"Tools permitted: {len(evidence.tools)}. Restrictions: {len(limits)}."
+    return Draft({"policy.yaml": text}, [*notes, summary])
+
+
+def _what_was_used(evidence: Evidence) -> list[str]:
+    scored = sum(bool(trace.succeeded) for trace in evidence.traces)
+    calls = sum(usage.worked for usage in evidence.tools.values())
+    notes = [
+        f"Traces used: {len(evidence.traces):,} ({scored:,} scored as successful, "
+        f"{len(evidence.traces) - scored:,} with no score). Calls used: {calls:,}.",
+        f"Left out: {evidence.bad_traces:,} failed or unsafe traces, and "
+        f"{evidence.failed_calls:,} failed calls.",
+    ]
+    if evidence.unreadable:
+        first = evidence.unreadable[0]
+        place = f"{first.file}:{first.line}" if first.line else first.file
+        notes.append(
+            f"Unreadable records: {len(evidence.unreadable):,}. The first, {place}: {first.cause}"
+        )
+    if evidence.unnameable:
+        names = ", ".join(map(quoted, sorted(evidence.unnameable)))
+        notes.append(f"No rule can name these tools, so they are denied: {names}.")
+    return notes
+
+
+def _policy(evidence: Evidence, limits: list[_Limit]) -> dict[str, Any]:
+    tools = dict(sorted(evidence.tools.items()))
+    rules = [Noted({"id": "seen", "allow": list(tools)}, "Only the tools that were seen.")]
+    rules += [Noted({"id": r.id, r.effect: r.tool, **r.parts}, r.evidence) for r in limits]
+    return {
+        "version": 1,
+        "default": "deny",
+        "tools": Noted(
+            {tool: _declaration(tool, usage) for tool, usage in tools.items()},
+            "An argument that is not listed is invalid. A ? marks an optional one.",
+        ),
+        "rules": rules,
+    }
+
+
+def _declaration(tool: str, usage: Usage) -> Noted:
+    consequence = consequence_of(tool)
+    declared: dict[str, Any] = {"consequence": "low" if consequence.low else "high"}
+    # The shorthand cannot spell a name that ends in its own mark.
+    if usage.uses and not any(name.endswith("?") for name in usage.types):
+        args: dict[str, Any] = {}
+        declared["args"] = args
+        for name, types in usage.types.items():
+            mark = "" if usage.always_given(name) else "?"
+            if len(types) == 1 and types != ["null"]:
+                args[name] = types[0] + mark
+            else:
+                args[name + mark] = {"type": types}
+    seen = f"Calls: {usage.worked:,}. Traces: {len(usage.started):,}."
+    return Noted(declared, f"{seen} {consequence.why.capitalize()}.")
+
+
+def _placeholders(usage: Usage) -> dict[str, Any]:
+    return {name: _PLACEHOLDERS[types[0]] for name, types in usage.types.items()}
+
+
+def _usual_call(tool: str, usage: Usage, evidence: Evidence) -> dict[str, Any]:
+    """A test's history and call, with made-up values that break no restriction."""
+    args = _placeholders(usage) | {name: values[0] for name, values in usage.choices()}
+    if not (read := usage.read_first()):
+        return {"call": {tool: args}}
+    reader, theirs, mine = read
+    earlier = _placeholders(evidence.tools[reader]) | {theirs: args[mine]}
+    return {"history": [{reader: earlier}], "call": {tool: args}}
+
+
+def _limits(tool: str, usage: Usage, usual: dict[str, Any], taken: set[str]) -> Iterator[_Limit]:
+    args, read = usual["call"][tool], usage.read_first()
+    seen = f"Calls: {len(usage.uses):,}. Traces: {usage.traces:,}."
+
+    def on_argument(name: str, test: str, reason: str, evidence: str, bad: Any) -> _Limit:
+        guard = "" if usage.always_given(name) else f"{present('args', name)} && "
+        parts = {"when": guard + test, "reason": reason}
+        breach = usual | {"call": {tool: args | {name: bad}}}
+        if read and read[2] == name:
+            breach["history"] = [{read[0]: usual["history"][0][read[0]] | {read[1]: bad}}]
+        return _Limit(slug(f"{tool}-{name}", taken), tool, parts, f"{seen} {evidence}", breach)
+
+    for name, largest in usage.amounts():
+        most = ceiling_over(largest)
+        thin = "" if usage.traces >= ENOUGH_TRACES else " TODO: that is little to go on."
+        test, reason = f"{field('args', name)} > {most}", f"{name} may be at most {most}."
+        yield on_argument(name, test, reason, f"The largest {name} was {largest}.{thin}", most + 1)
+    for name, values in usage.choices():
+        listed = ", ".join(map(quoted, values))
+        test, reason = f"!({field('args', name)} in [{listed}])", f"{name} must be one of {listed}."
+        evidence = f"No other {name} was given, and each of these was in several traces."
+        yield on_argument(name, test, reason, evidence, "never-seen-1")
+    if read:
+        reader, theirs, mine = read
+        same = [mine] if mine == theirs else {mine: theirs}
+        yield _Limit(
+            slug(f"{tool}-read-first", taken),
+            tool,
+            {"unless_after": {"tool": reader, "same": same}},
+            f"{seen} Every call came after {reader} had succeeded for the same {mine}.",
+            {"call": usual["call"]},
+        )
+    if len(usage.started) >= ENOUGH_TRACES:
+        busiest = max(usage.started.values())
+        most = 2 * busiest
+        history = [*usual.get("history", []), *[usual["call"]] * most]
+        yield _Limit(
+            slug(f"{tool}-per-session", taken),
+            tool,
+            {"limit": {"max": most}},
+            f"{seen} The most calls in one trace, failed ones included: {busiest}. This is double.",
+            usual | {"history": history} if most <= _MAX_TESTED_LIMIT else None,
+        )
+
+
+def _soften(limits: list[_Limit], evidence: Evidence) -> None:
+    """Good traces hold failed calls too. A rule that one of them breaks asks, and does not deny."""
+    policy = compile_policy(bare(_policy(evidence, limits)), Location("policy.yaml"))
+    calls = (call for trace in evidence.traces for call in replay(trace, policy).calls)
+    broken = Counter(rule for call in calls if call.forbidden for rule in call.rules)
+    for limit in limits:
+        if broken[limit.id]:
+            limit.effect = "ask"
+            limit.evidence += f" It only asks, since failed calls broke it: {broken[limit.id]}."
