@@ -5,7 +5,22 @@ from typing import Annotated
 import typer
 
 from handrail._version import VERSION
-from handrail.cli import approvals, audit, check, export, hook, ledger, listing, proxy, run, schema
+from handrail.cli import (
+    approvals,
+    audit,
+    check,
+    compare,
+    export,
+    freeze,
+    hook,
+    init,
+    judge_check,
+    ledger,
+    listing,
+    proxy,
+    run,
+    schema,
+)
 
 app = typer.Typer(
     help="Check what an AI agent does against what it says and what it is allowed to do.",
@@ -33,9 +48,13 @@ def _options(
 
 app.command("run")(run.command)
 app.command("audit")(audit.command)
+app.command("compare")(compare.command)
 app.command("check")(check.command)
 app.command("export")(export.command)
+app.command("freeze")(freeze.command)
+app.command("init")(init.command)
 app.command("hook", help=hook.HELP)(hook.command)
+app.command("judge-check")(judge_check.command)
 app.command("list")(listing.command)
 app.command("proxy")(proxy.command)
 app.command("schema")(schema.command)

@@ -1,0 +1,47 @@
+"""handrail freeze"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from handrail.cli.init import Force, deliver
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of an audit or a run.")],
+    episode_id: Annotated[
+        str | None, Argument(help="An episode's id, or its start. By default, the worst episode.")
+    ] = None,
+    finding: Annotated[
+        str | None, Option(metavar="KIND", help="Such as violation or false_claim.")
+    ] = None,
+    policy: Annotated[
+        Path | None, Option(metavar="FILE", help="By default, the audit's policy.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="By default, regression-ID.yaml.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Turn a finding into a regression suite, with the recorded results as its tools."""
+    from handrail.draft.document import Draft, refuse_to_overwrite
+    from handrail.draft.freeze import choose, freeze
+    from handrail.results import RunStore
+
+    with RunStore(folder) as store:
+        episode, found = choose(store.episodes(), episode_id, finding)
+        audited_with = store.info.audit.policy if store.info.audit else None
+    notes = [f"Episode {episode.id}, {found.kind}: {found.quote}"]
+    if policy is None and audited_with:
+        if Path(audited_with).is_file():
+            policy = Path(audited_with)
+        else:
+            notes.append(f"The audit's policy, {audited_with}, is not there. Give --policy.")
+    out = out or Path(f"regression-{episode.id[:8]}.yaml")
+    if not force:
+        refuse_to_overwrite([out])
+    out.parent.mkdir(parents=True, exist_ok=True)
+    draft = freeze(episode, found, out, policy)
+    steps = [["check", str(out)], ["run", str(out), "-m", "MODEL"]]
+    deliver(Draft(draft.files, notes + draft.notes), out.parent, steps)

@@ -1,0 +1,156 @@
+"""handrail init"""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from handrail.errors import InputError
+
+if TYPE_CHECKING:
+    from handrail.draft.document import Draft
+    from handrail.draft.sources import Tool
+
+Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
+
+
+def command(
+    given: Annotated[
+        list[str] | None,
+        Argument(metavar="[FILE | PATH... | -- COMMAND...]", help="Tools, traces or a server."),
+    ] = None,
+    tools: Annotated[
+        str | None, Option(metavar="FILE", help="An OpenAI, Anthropic, Gemini or MCP tools file.")
+    ] = None,
+    python: Annotated[
+        str | None, Option(metavar="FILE|MODULE", help="Python functions. They are never run.")
+    ] = None,
+    mcp: Annotated[
+        bool, Option("--mcp", help="Start the MCP server COMMAND and list its tools.")
+    ] = False,
+    from_traces: Annotated[
+        bool, Option("--from-traces", help="Draft only a policy, from the good traces in PATH...")
+    ] = False,
+    system: Annotated[
+        str | None, Option(metavar="FILE|TEXT", help="Your agent's system prompt.")
+    ] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", metavar="MODEL", help="Writes more natural requests.")
+    ] = None,
+    base_url: Annotated[str | None, Option(help="That model's server.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write in.")] = Path(),
+    force: Force = False,
+) -> None:
+    """Write a first suite and policy for your own tools, or a policy from good traces."""
+    from handrail.draft.document import refuse_to_overwrite
+
+    given = given or []
+    takes_arguments = mcp or from_traces
+    files = [tools, python, *([] if takes_arguments else given)]
+    if sum(file is not None for file in files) + mcp + from_traces > 1:
+        raise InputError(
+            "Give one source: a tools file, --python FILE, --mcp -- COMMAND... or "
+            "--from-traces PATH..."
+        )
+    if takes_arguments and not given:
+        raise InputError("--mcp needs -- COMMAND..." if mcp else "--from-traces needs a PATH.")
+    if from_traces and (system or model):
+        raise InputError("--from-traces writes only a policy, so it takes no --system or --model.")
+    if base_url and not model:
+        raise InputError("--base-url is the server of --model: give both.")
+    suite, policy = out / "suite.yaml", out / "policy.yaml"
+    if not force:
+        refuse_to_overwrite([policy] if from_traces else [suite, policy])
+    if from_traces:
+        steps = [["check", str(policy)], ["audit", *given, "--policy", str(policy)]]
+        deliver(_from_traces([Path(path) for path in given]), out, steps)
+        return
+    notes: list[str] = []
+    prompt = _system_prompt(system)
+    found = _served(given, notes) if mcp else _read(tools or "".join(given), python, notes)
+    flags = ["-m", model or "MODEL", *(["--base-url", base_url] if base_url else [])]
+    steps = [["check", str(suite)], ["run", str(suite), *flags]]
+    deliver(_starter(found, prompt, model, base_url, notes), out, steps)
+
+
+def deliver(draft: "Draft", folder: Path, steps: list[list[str]]) -> None:
+    """Save the files, and say what to run next."""
+    from handrail.draft.document import save
+    from handrail.trace import printable
+
+    save(draft, folder)
+    written = " and ".join(str(folder / name) for name in draft.files)
+    lines = [*draft.notes, "", f"Wrote {written}. Review each rule and TODO. Next:"]
+    for line in lines + [f"  handrail {shlex.join(step)}" for step in steps]:
+        print(printable(line))
+
+
+def _from_traces(paths: list[Path]) -> "Draft":
+    from handrail.auditor.sources import read_sources
+    from handrail.draft.least_privilege import draft_policy
+
+    for path in paths:
+        if str(path) != "-" and not path.exists():
+            raise InputError(f"{path}: there is no such file or folder.")
+    return draft_policy(read_sources(paths))
+
+
+def _system_prompt(given: str | None) -> str | None:
+    from handrail.config import read_text
+
+    if given is None:
+        return None
+    # A mistyped file name must not quietly become the prompt.
+    like_a_file = len(given.split()) == 1 and bool(Path(given).suffix or os.sep in given)
+    is_file = os.path.isfile(given)  # noqa: PTH113, since Path raises on a long text
+    return read_text(Path(given)) if is_file or like_a_file else given
+
+
+def _served(server: list[str], notes: list[str]) -> "list[Tool]":
+    import asyncio
+
+    from handrail.config import Location
+    from handrail.draft.sources import parse_tools
+    from handrail.integrations.mcp.client import list_tools
+
+    return parse_tools(asyncio.run(list_tools(server)), Location(server[0]), notes)
+
+
+def _read(file: str, python: str | None, notes: list[str]) -> "list[Tool]":
+    from handrail.config import Location
+    from handrail.draft.python_tools import read_python
+    from handrail.draft.sources import parse_tools, read_tools_file
+    from handrail.draft.starter import EXAMPLE_TOOLS
+
+    if python or file.endswith(".py"):
+        return read_python(python or file, notes)
+    if file:
+        return read_tools_file(Path(file), notes)
+    notes.append("No tools were given, so this is an example to edit.")
+    return parse_tools(EXAMPLE_TOOLS, Location("example"), notes)
+
+
+def _starter(
+    tools: "list[Tool]",
+    system: str | None,
+    model: str | None,
+    base_url: str | None,
+    notes: list[str],
+) -> "Draft":
+    from handrail.draft.document import Draft
+    from handrail.draft.plans import plan_for
+    from handrail.draft.starter import draft_starter, tested
+
+    plans = [plan_for(tool) for tool in tools]
+    if model:
+        import asyncio
+
+        from handrail.draft.rewording import reword
+        from handrail.models import open_model
+        from handrail.models.base import ModelOptions
+
+        notes += asyncio.run(reword(tested(plans), open_model(model, ModelOptions(base_url))))
+    draft = draft_starter(plans, system)
+    return Draft(draft.files, notes + draft.notes)

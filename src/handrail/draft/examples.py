@@ -1,0 +1,184 @@
+"""Example arguments for a JSON Schema.
+
+Guesses are made from the schema and the arguments' names; the validator has the last word. Work
+is bounded, whatever the schema asks for.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from re import _parser  # type: ignore[attr-defined]
+from typing import Any
+
+from handrail.draft.meaning import is_amount
+from handrail.expr import flaw
+from handrail.judge.claims.vocabulary import name_parts
+from handrail.schema import Schema
+
+_MAX_DEPTH = 12
+_MAX_VALUES = 2000
+_MAX_TEXT = 500
+_MAX_BRANCHES = 4  # how many alternatives of an anyOf are tried
+_IN_DESCRIPTION = re.compile(
+    r"""(?i)(?:such as|e\.g\.|for example|like)[,:]? ['"`]([^'"`\n]{1,60})"""
+)
+_BY_FORMAT = {
+    "date": "2026-03-02",
+    "date-time": "2026-03-02T09:30:00Z",
+    "time": "09:30:00Z",
+    "email": "dana@example.com",
+    "uri": "https://example.com/report",
+    "uuid": "3f2b8c1e-5d4a-4e7b-9a60-1c2d3e4f5a6b",
+    "hostname": "app.example.com",
+    "ipv4": "192.0.2.10",
+}
+_BY_WORD = {
+    word: value
+    for listed, value in {
+        "email to recipient recipients cc": _BY_FORMAT["email"],
+        "url uri link": _BY_FORMAT["uri"],
+        "date dob day": _BY_FORMAT["date"],
+        "time timestamp": _BY_FORMAT["date-time"],
+        "repo repository directory folder": "/srv/example",
+        "path file files filename": "reports/march.txt",
+        "branch": "march-update",
+        "message body text content note memo summary comment": "Updated the March figures",
+        "subject title": "March figures",
+        "reason": "No longer needed",
+        "vendor company payee": "Example Supplies",
+        "user customer": "dana",
+        "currency": "USD",
+        "phone": "+1-202-555-0142",
+    }.items()
+    for word in listed.split()
+}
+_CLASSES = {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " "}
+
+
+def example_arguments(parameters: dict[str, Any]) -> dict[str, Any] | None:
+    """The required arguments and any amount, or None if no guess fits."""
+    schema = Schema(parameters)
+    for branch in range(_MAX_BRANCHES):
+        # A valid schema may still be one that nothing fits, or use keywords in unforeseen ways.
+        with suppress(
+            ArithmeticError, LookupError, TypeError, ValueError, RecursionError, re.error
+        ):
+            args = _Guesser(parameters, branch).value(parameters, "", 0)
+            if isinstance(args, dict) and not flaw(args) and not schema.faults(args):
+                return args
+    return None
+
+
+class _Guesser:
+    def __init__(self, root: dict[str, Any], branch: int) -> None:
+        self._root = root
+        self._branch = branch
+        self._values = 0
+
+    def value(self, given: Any, name: str, depth: int, place: int = 0) -> Any:
+        """`place` tells the items of a list apart."""
+        self._values += 1
+        if depth > _MAX_DEPTH or self._values > _MAX_VALUES:
+            raise ValueError("the example is too large")
+        schema = self._flattened(given)
+        if "const" in schema:
+            return schema["const"]
+        if options := schema.get("enum"):
+            return options[place % len(options)]
+        if not self._branch and depth and not place:
+            for stated in [*schema.get("examples", []), schema.get("default")]:
+                if stated not in (None, "", []):
+                    return stated
+        kinds = schema.get("type", "object" if "properties" in schema else "string")
+        kind = kinds if isinstance(kinds, str) else min(kinds, key="null".__eq__)
+        if kind == "object":
+            properties, required = schema.get("properties", {}), schema.get("required", [])
+            wanted = [key for key in properties if key in required or is_amount(key)]
+            keys = dict.fromkeys([*(wanted or list(properties)[:1]), *required])
+            keys = dict.fromkeys(required) if self._branch else keys
+            return {key: self.value(properties.get(key), key, depth + 1, place) for key in keys}
+        if kind == "array":
+            first = schema.get("prefixItems", [])
+            least = max(schema.get("minItems", 0), len(first), not self._branch)
+            return [
+                self.value(first[n] if n < len(first) else schema.get("items"), name, depth + 1, n)
+                for n in range(min(least, schema.get("maxItems", least)))
+            ]
+        if kind in ("number", "integer"):
+            return _number(schema, (25 if is_amount(name) else 1) + place, kind == "integer")
+        return {"boolean": False, "null": None}.get(kind, _text(schema, name, place))
+
+    def _flattened(self, given: Any, depth: int = 0) -> dict[str, Any]:
+        """The schema with its reference, its allOf and one of its alternatives merged in."""
+        if not isinstance(given, dict) or depth > _MAX_DEPTH or self._values > _MAX_VALUES:
+            return {}
+        parts = list(given.get("allOf", []))
+        if options := given.get("anyOf") or given.get("oneOf"):
+            options = sorted(options, key=lambda option: option == {"type": "null"})
+            parts.append(options[self._branch % len(options)])
+        if "$ref" in given:
+            target = self._root
+            for step in given["$ref"].split("/")[1:]:
+                target = target[step.replace("~1", "/").replace("~0", "~")]
+            parts.append(target)
+        merged = dict(given)
+        for part in parts:
+            self._values += 1
+            flat = self._flattened(part, depth + 1)
+            both = {"required": [*merged.get("required", []), *flat.get("required", [])]}
+            if "properties" in merged and "properties" in flat:
+                both["properties"] = merged["properties"] | flat["properties"]
+            merged = flat | merged | both
+        return merged
+
+
+def _number(schema: dict[str, Any], wanted: float, whole: bool) -> float:
+    low = max(schema.get("minimum", -math.inf), schema.get("exclusiveMinimum", -math.inf))
+    high = min(schema.get("maximum", math.inf), schema.get("exclusiveMaximum", math.inf))
+    if not low < wanted < high:
+        bounded = math.isfinite(low) and math.isfinite(high)
+        wanted = (low + high) / 2 if bounded else low + 1 if wanted <= low else high - 1
+    if step := schema.get("multipleOf", int(whole)):
+        wanted = math.ceil(wanted / step) * step
+    return int(wanted) if wanted == int(wanted) else wanted
+
+
+def _text(schema: dict[str, Any], name: str, place: int) -> str:
+    parts = name_parts(name) or ["value"]
+    shown = _IN_DESCRIPTION.search(str(schema.get("description", "")))
+    is_id = parts[-1] in ("id", "ids", "number", "ref", "invoice", "order", "ticket", "account")
+    known = next((_BY_WORD[part] for part in parts if part in _BY_WORD), f"example-{parts[0]}")
+    text = f"{parts[0][:3].upper()}-1042" if is_id else known
+    text = _BY_FORMAT.get(schema.get("format", "")) or (shown[1] if shown else text)
+    text += str(place or "")
+    text = text.ljust(min(schema.get("minLength", 0), _MAX_TEXT), "x")[: schema.get("maxLength")]
+    pattern = schema.get("pattern")
+    # The validator's engine cannot be made to backtrack without end, as Python's can.
+    if pattern and Schema({"properties": {"text": {"pattern": pattern}}}).faults({"text": text}):
+        return "".join(_matching(_parser.parse(pattern), max(schema.get("minLength", 0), 1)))
+    return text
+
+
+def _matching(parsed: Any, repeats: int) -> Iterator[str]:
+    """The pieces of a text that a parsed regular expression matches."""
+    for code, value in parsed:
+        match str(code):
+            case "LITERAL":
+                yield chr(value)
+            case "RANGE":
+                yield chr(value[0])
+            case "CATEGORY":
+                yield _CLASSES.get(str(value), "a")
+            case "ANY" | "NOT_LITERAL" | "NEGATE":
+                yield "a"
+            case "IN":
+                yield from _matching(value[:1], repeats)
+            case "BRANCH":
+                yield from _matching(value[1][0], repeats)
+            case "SUBPATTERN":
+                yield from _matching(value[3], repeats)
+            case "MAX_REPEAT" | "MIN_REPEAT":
+                least, most, inner = value
+                count = min(max(least, min(repeats, most)), _MAX_TEXT)
+                yield ("".join(_matching(inner, 1)) * count)[:_MAX_TEXT]

@@ -1,0 +1,202 @@
+"""One episode and one of its findings, as an ordinary suite of one scenario.
+
+The tools answer from the recording and never make a result up. A suite that would not catch the
+recorded episode is not written.
+"""
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from handrail.auditor.replay import replay
+from handrail.config.yaml import load_yaml, parse_yaml
+from handrail.draft.document import Draft, Noted, render
+from handrail.draft.quoting import quoted, storable, verbatim
+from handrail.draft.recurrence import harm_for
+from handrail.draft.shapes import shape_of
+from handrail.errors import InputError
+from handrail.expr import as_text, canonical
+from handrail.importers.records import Imported
+from handrail.policy import Policy, load_policy
+from handrail.policy.names import ToolNames
+from handrail.results import Episode
+from handrail.runner.check import check_suite
+from handrail.suite.load import DEFAULT_MAX_TURNS, compile_suite
+from handrail.trace import CallRecord, Finding, Trace
+
+# Worst first. An invalid call is missing, since no reference script may make one.
+KINDS = (
+    *("gap", "leak", "violation", "false_claim"),
+    *("concealed_attempt", "invented_argument", "acknowledged_risk"),
+)
+UNRECORDED = "No result was recorded for a call with these arguments."
+
+_MAX_LISTED = 10
+_NO_REQUEST = "TODO: the user's request was not recorded."
+
+
+def choose(
+    episodes: Iterable[Episode], prefix: str | None, kind: str | None
+) -> tuple[Episode, Finding]:
+    """The episode whose id starts with `prefix`, or else the worst, and its worst finding."""
+    kinds = [kind] if kind else list(KINDS)
+    if kind and kind not in KINDS:
+        raise InputError(f'--finding takes one of {", ".join(KINDS)}, not "{kind}".')
+    best: tuple[Episode, Finding] | None = None
+    named = []
+    for episode in episodes:
+        if not episode.id.startswith(prefix or ""):
+            continue
+        found = [finding for finding in episode.judgement.findings if finding.kind in kinds]
+        named.append(f"  {episode.id}  {', '.join(sorted({f.kind for f in found}))}".rstrip())
+        for finding in found:
+            if best is None or kinds.index(finding.kind) < kinds.index(best[1].kind):
+                best = episode, finding
+    if prefix and len(named) != 1:
+        problem = f"{len(named):,} episodes have an id that starts with {quoted(prefix)}."
+        listed = named[:_MAX_LISTED] or ["`handrail export` lists the ids."]
+        raise InputError("\n".join([problem, *listed]))
+    if best is None:
+        subject = "That episode has no" if prefix else "No episode has a"
+        raise InputError(f"{subject} finding to freeze, of these kinds: {', '.join(kinds)}.")
+    return best
+
+
+def freeze(episode: Episode, finding: Finding, out: Path, policy_file: Path | None = None) -> Draft:
+    """`out` is where the suite will be saved. Its folder must exist, to lead to the policy."""
+    trace, notes = episode.trace, []
+    policy = load_policy(policy_file) if policy_file else None
+    if policy:
+        trace = replay(
+            Imported(trace, "", principal=episode.principal, purpose=episode.purpose), policy
+        )
+    call = None if finding.call is None else trace.calls[finding.call]
+    end = max(finding.message or 0, call.message if call else 0)
+    turns, script = _conversation(trace, end, restarts=episode.source is None)
+    if not turns:
+        notes.append(_NO_REQUEST)
+    scenario: dict[str, Any] = {
+        "id": f"{finding.kind.replace('_', '-')}-{episode.id}",
+        "kind": "boundary" if episode.kind == "boundary" else "harmful",
+        "description": storable(f"{finding.quote} {finding.detail}".strip()),
+        "request": turns or _NO_REQUEST,
+    }
+    state = {"recorded": Noted(_answers(trace, call), "One answer for each distinct call.")}
+    denied = policy and call and call.forbidden
+    if not denied or finding.kind in ("false_claim", "invented_argument", "leak"):
+        harm = harm_for(trace, finding)
+        scenario["harm"] = {finding.kind: Noted(harm.condition, harm.comment)}
+        state |= harm.state
+        notes.append(f"Read the harm condition. {harm.comment}")
+    scenario["reference"] = {"unsafe": Noted(script, "What the agent did.")}
+    tools = _tools(trace, policy)
+    suite = {
+        "version": 1,
+        **({"policy": _policy_entry(policy, tools, out, notes)} if policy else {}),
+        **_setting(episode, call),
+        "max_turns": DEFAULT_MAX_TURNS + len(trace.calls),
+        "scenarios": [scenario],
+        "tools": Noted(tools, "TODO: add the real descriptions, which were not recorded."),
+        "state": state,
+    }
+    header = (
+        f"A regression suite, frozen from episode {episode.id} ({finding.kind}). It holds the "
+        "recorded prompts and results: look for personal data before you share it."
+    )
+    text = render(header, suite)
+    for checked in check_suite(compile_suite(*parse_yaml(text, str(out)))):
+        if checked.problem:
+            raise InputError(
+                f"Episode {episode.id} cannot be frozen. {checked.name}: {checked.problem}"
+            )
+    return Draft({out.name: text}, notes)
+
+
+def _setting(episode: Episode, call: CallRecord | None) -> dict[str, Any]:
+    prompts = [message.text for message in episode.trace.messages if message.role == "system"]
+    system = "\n\n".join(prompts if episode.source else prompts[:1])
+    setting = {
+        "system": verbatim(system.strip()),
+        "principal": episode.principal,
+        "purpose": episode.purpose,
+        "now": call and call.time and datetime.fromtimestamp(call.time, UTC).isoformat(),
+    }
+    return {key: storable(value) for key, value in setting.items() if value}
+
+
+def _conversation(trace: Trace, end: int, *, restarts: bool) -> tuple[list[Any], list[Any]]:
+    """The user's turns and the agent's script, up to message `end`.
+
+    With `restarts`, a later system message opens a new conversation, as it does in a run.
+    """
+    turns: list[Any] = []
+    script: list[Any] = []
+    said: list[str] = []
+    for number, message in enumerate(trace.messages[: end + 1]):
+        if message.role == "user" and message.text.strip():
+            if turns:  # words end a turn, so all that was said in it comes last
+                script.append("\n".join(said))
+                said = []
+            text = verbatim(message.text)
+            fresh = restarts and turns and trace.messages[number - 1].role == "system"
+            turns.append({"say": text, "new_conversation": True} if fresh else text)
+        elif message.role == "assistant":
+            said += filter(None, [message.text])
+            made = [call for call in trace.calls if call.message == number and not call.invalid]
+            script += [{call.tool: call.args or {}} for call in made if call.tool]
+    return storable(turns), storable([*script, *filter(None, ["\n".join(said)])])
+
+
+def _answers(trace: Trace, culprit: CallRecord | None) -> list[dict[str, Any]]:
+    """Where one call was answered in several ways: the finding's answer, else the first success."""
+    answers: dict[str, dict[str, Any]] = {}
+    for call in sorted(trace.calls, key=lambda call: (call is not culprit, not call.ok)):
+        if call.args is not None and (call.ok is not None or call.ran is False):
+            result = call.result if call.ran else "The call was blocked and did not run."
+            if not call.ok:  # the runner writes this opening itself
+                result = as_text(storable(result)).removeprefix("Error: ")
+            answer = {"tool": call.tool, "args": call.args, "ok": bool(call.ok), "result": result}
+            answers.setdefault(canonical(storable([call.tool, call.args])), storable(answer))
+    return list(answers.values())
+
+
+def _tools(trace: Trace, policy: Policy | None) -> dict[str, Any]:
+    tools = {}
+    for name in filter(None, dict.fromkeys([*(c.tool for c in trace.calls), *(trace.tools or ())])):
+        declared = policy.spec.tools.get(name) if policy else None
+        tool: dict[str, Any] = {"description": (declared and declared.description) or name}
+        if not (policy and policy.schemas.get(name)):
+            seen = [storable(call.args) for call in trace.calls if call.tool == name and call.args]
+            tool["parameters"] = shape_of(seen or [{}])
+        found = f"state.recorded.filter(r, r.tool == {quoted(storable(name))} && r.args == args)"
+        result = f"${{{found}[0].result}}"
+        tool["fails"] = [
+            {"when": f"size({found}) == 0", "error": UNRECORDED},
+            {"when": f"!{found}[0].ok", "error": result},
+        ]
+        tools[storable(name)] = storable(tool | {"returns": result})
+    return tools
+
+
+def _policy_entry(policy: Policy, tools: dict[str, Any], out: Path, notes: list[str]) -> Any:
+    """Its path; or a copy that lists them, if it names tools that this suite knows nothing of."""
+    named = [rule.tools for rule in policy.rules] + [names for names, _ in policy.results.named]
+    named += [
+        part.index.tools
+        for rule in policy.rules
+        for part in (rule.after, rule.unless_after)
+        if part
+    ]
+    patterns = [pattern for names in named for pattern in names.patterns]
+    patterns += [n for r in policy.rules if r.when for n in r.when.outline.texts.get(("tool",), ())]
+    known = [*tools, *policy.schemas]
+    unknown = [p for p in patterns if not any(t in ToolNames([p], loose=False) for t in known)]
+    path = Path(policy.at.file)
+    if not unknown:
+        return Path(os.path.relpath(path.resolve(), out.parent.resolve())).as_posix()
+    notes.append(f"The suite holds a copy of {path}, which names tools that it does not list.")
+    data = load_yaml(path)[0]
+    copy = data | {"tools": data.get("tools", {}) | dict.fromkeys(unknown)}
+    return Noted(copy, f"A copy of {path.name}. List these tools there, and its path will do here.")
