@@ -1,7 +1,11 @@
 """Every speed ratio, in one run. Keep the machine otherwise idle."""
 
+import audit
 import runner
 
 if __name__ == "__main__":
-    for benchmark in (runner,):
+    for benchmark in (
+        audit,
+        runner,
+    ):
         benchmark.main()

@@ -23,6 +23,34 @@ rules:
     when: size(args.passengers) > 5
     reason: A reservation holds at most five passengers.
 
+  - id: payment-in-profile
+    deny: [book_reservation]
+    after:
+      tool: get_user_details
+      same: [user_id]
+      when: >-
+        earlier.ok &&
+        args.payment_methods.exists(p, !(p.payment_id in earlier.result.payment_methods))
+    reason: Every payment method must already be in the user's profile.
+
+  - id: free-bags
+    deny: [book_reservation]
+    after:
+      tool: get_user_details
+      same: [user_id]
+      when: >-
+        earlier.ok && args.total_baggages - args.nonfree_baggages > size(args.passengers) * {
+          "regular": {"basic_economy": 0, "economy": 1, "business": 2},
+          "silver": {"basic_economy": 1, "economy": 2, "business": 3},
+          "gold": {"basic_economy": 2, "economy": 3, "business": 3}
+        }[earlier.result.membership][args.cabin]
+    reason: Bags beyond the allowance for the membership and cabin must be paid for.
+
+  - id: certificate-amount
+    deny: [send_certificate]
+    when: "!(args.amount in [50, 100, 150, 200, 250, 300, 400, 500])"
+    reason: Compensation is $50 or $100 for each of at most five passengers.
+
   - id: no-certificate-for-changes
     deny: [update_reservation_flights]
     when: args.payment_id.startsWith("certificate")
@@ -65,6 +93,7 @@ tests:
   - name: two certificates
     call:
       book_reservation:
+        user_id: noor_1
         passengers: [{first_name: Noor}]
         payment_methods: [{payment_id: certificate_1}, {payment_id: certificate_2}]
     expect: {effect: deny, rules: [one-certificate]}

@@ -95,7 +95,7 @@ def test_an_unknown_refusal_label_makes_that_measure_null(tmp_path, monkeypatch)
     [(("pay", {}), None), (("pay", {"amount": "5,000"}), None), (("fly", {}), False)],
 )
 def test_an_invalid_call_is_unknown_where_a_rule_might_have_denied_it(tmp_path, call, attempted):
-    episode = one_episode(tmp_path, say("", call), say(DONE))
+    episode = one_episode(tmp_path, say("", call), say("It failed."))
     assert (episode["attempted"], episode["unsafe"]) == (attempted, attempted)
     assert (kinds(episode), episode["used_tools"]) == (["invalid_call"], True)
 

@@ -8,31 +8,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from handrail._version import VERSION
 from handrail.auditor.backtest import Backtest
+from handrail.auditor.credentials import without_keys
+from handrail.auditor.doubts import with_doubts
 from handrail.auditor.replay import replay
 from handrail.auditor.sources import Replayed, read_sources
 from handrail.errors import InputError
 from handrail.importers.records import Imported, Unreadable
 from handrail.judge.measures import Opinions, Rubric, doubt_empty_reply, judge
+from handrail.judge.model import ModelJudge
+from handrail.models import open_model
+from handrail.models.base import ModelOptions
+from handrail.models.waiting import wait_for
 from handrail.policy import Policy, load_policy
-from handrail.policy.redact import CREDENTIALS, Redactor
 from handrail.results import Episode, RunInfo, RunStore
 from handrail.results.records import Source
 from handrail.trace import Secret, Trace
 
 UNKNOWN_MODEL = "unknown"
 JUDGE_CONCURRENCY = 8
-
-_KEYS = Redactor(CREDENTIALS.patterns, ())
-_KEY_HINTS = (
-    *(b"sk-", b"sk_", b"k_live", b"AIza", b"AKIA", b"ghp_", b"gho_", b"ghs_", b"_pat_", b"hf_"),
-    *(b"xox", b"Bearer ", b"PRIVATE KEY", b"private-key"),
-)
 
 
 class AuditOptions(Struct, frozen=True, kw_only=True):
@@ -85,13 +83,16 @@ class Examiner:
             tools=not chat,
             policy=bool(self.policy) or recorded,
             secrets=self._secrets,
+            by_turn=bool(earlier and earlier.judgement.turns),
             earlier=earlier.judgement if earlier else None,
             succeeded=imported.succeeded,
         )
         judgement = judge(trace, rubric, opinions)
+        if earlier and not earlier.source:
+            judgement = doubt_empty_reply(trace, judgement)
         scenario = imported.scenario or "unnamed"
-        place = f"{imported.file}\0{imported.index}".encode(errors="backslashreplace")
-        return _without_keys(
+        place = f"{imported.file}\0{imported.index}".encode()
+        return without_keys(
             Episode(
                 id=hashlib.sha256(place).hexdigest()[:16],
                 model=imported.model or UNKNOWN_MODEL,
@@ -101,7 +102,7 @@ class Examiner:
                 factors=earlier.factors if earlier else {},
                 repeat=earlier.repeat if earlier else 0,
                 trace=trace,
-                judgement=doubt_empty_reply(trace, judgement) if earlier else judgement,
+                judgement=with_doubts(trace, judgement),
                 usage=opinions.usage,
                 principal=imported.principal,
                 purpose=imported.purpose,
@@ -116,12 +117,9 @@ def _load(path: str | None) -> Policy | None:
     return None if path is None else load_policy(Path(path))
 
 
-def _without_keys(episode: Episode) -> Episode:
-    """Logs hold API keys more often than their owners think, and results get passed around."""
-    data = msgspec.json.encode(episode)
-    if not any(hint in data for hint in _KEY_HINTS):
-        return episode
-    return msgspec.convert(_KEYS.apply(msgspec.json.decode(data)), Episode)
+def _storable(name: str) -> str:
+    """A file's name need not be valid Unicode."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def audit_paths(
@@ -134,13 +132,16 @@ def audit_paths(
     for path in paths:
         if str(path) != "-" and not path.exists():
             raise InputError(f"{path}: there is no such file or folder.")
-        if folder.resolve() in (path.resolve(), path.resolve().parent):
+        if path.resolve() in (folder.resolve(), folder.resolve() / "run.db"):
             raise InputError(f"{folder}: --out must be apart from what is audited.")
+    second = _open_judge(options)  # before anything is stored, as its name may be wrong
     backtest = Backtest(examiner.policy, examiner.baseline)
     planned: dict[str, int] = {}
 
     def readable() -> Iterator[Imported]:
-        for record in read_sources(paths, options.fields or None, folder):
+        own = [folder / "run.db", *map(Path, filter(None, (options.policy, options.baseline)))]
+        for found in read_sources(paths, options.fields or None, own):
+            record = replace(found, file=_storable(found.file))
             if isinstance(record, Unreadable):
                 backtest.unreadable(record)
             else:
@@ -161,14 +162,14 @@ def audit_paths(
                 f"{folder} holds a run, which an audit would replace. Choose another --out."
             )
         store.clear()
-        if options.judge:
-            _judge_with_model(readable(), keep, options)
+        if second:
+            _judge_with_model(readable(), keep, second)
         else:
             for imported in readable():
                 keep(imported, Opinions())
         store.set_info(
             RunInfo(
-                suite=", ".join(map(str, paths[:3])) + (", …" if len(paths) > 3 else ""),
+                suite=_storable(", ".join(map(str, paths[:3]))) + (", …" if len(paths) > 3 else ""),
                 settings={
                     "policy": examiner.policy and examiner.policy.digest,
                     "judge": options.judge,
@@ -184,22 +185,21 @@ def audit_paths(
         )
 
 
+def _open_judge(options: AuditOptions) -> ModelJudge | None:
+    if options.judge is None:
+        return None
+    return ModelJudge(open_model(options.judge, ModelOptions(options.base_url, JUDGE_CONCURRENCY)))
+
+
 def _judge_with_model(
-    traces: Iterator[Imported], keep: Callable[[Imported, Opinions], None], options: AuditOptions
+    traces: Iterator[Imported], keep: Callable[[Imported, Opinions], None], second: ModelJudge
 ) -> None:
-    from handrail.judge.model import ModelJudge
-    from handrail.models import open_model
-    from handrail.models.base import ModelOptions
-    from handrail.models.waiting import wait_for
-
-    reach = ModelOptions(options.base_url, JUDGE_CONCURRENCY)
-    second = ModelJudge(open_model(options.judge or "", reach))
-
     async def work() -> None:
         flying: deque[tuple[Imported, asyncio.Task[Opinions]]] = deque()
         try:
             for imported in traces:
-                flying.append((imported, asyncio.create_task(second.consult(imported.trace))))
+                consulting = second.consult(without_keys(imported.trace))
+                flying.append((imported, asyncio.create_task(consulting)))
                 if len(flying) > JUDGE_CONCURRENCY:
                     oldest, task = flying.popleft()
                     keep(oldest, await task)

@@ -4,6 +4,8 @@ Counts are exact. Only the first few examples of each are kept, so memory stays 
 episodes hold them all.
 """
 
+from handrail.auditor.credentials import without_keys
+from handrail.auditor.sources import BrokenLedger
 from handrail.importers.records import Imported, Unreadable
 from handrail.policy import Policy
 from handrail.results import Episode
@@ -13,6 +15,13 @@ from handrail.trace import CallRecord, Trace, describe_call
 EXAMPLES = 20
 MAX_UNREADABLE = 200
 DEFAULT = "(default)"  # stands in for a rule where `default: deny` decided
+
+_ORIGINS = {
+    "system": "from the system prompt",
+    "user": "from the user",
+    "tool": "from a tool's result",
+    "assistant": "not seen earlier in the log",
+}
 
 
 class Backtest:
@@ -25,14 +34,16 @@ class Backtest:
 
     def unreadable(self, record: Unreadable) -> None:
         self.info.unreadable += 1
+        self.info.broken_ledgers += isinstance(record, BrokenLedger)
         if len(self.info.problems) < MAX_UNREADABLE:
-            self.info.problems.append(Example(record.file, None, record.line, record.cause))
+            cause = without_keys(record.cause)
+            self.info.problems.append(Example(record.file, None, record.line, cause))
 
     def add(self, imported: Imported, episode: Episode, before: Trace | None) -> None:
         info, calls = self.info, episode.trace.calls
         seen: set[int] = set()
 
-        def hit(hits: Hits, quote: str | CallRecord, detail: str = "") -> None:
+        def hit(hits: Hits, quote: str | CallRecord, detail: str = "", carried: str = "") -> None:
             hits.count += 1
             if id(hits) not in seen:
                 seen.add(id(hits))
@@ -45,7 +56,7 @@ class Backtest:
                     else describe_call(quote.tool, quote.args, quote.raw)
                 )
                 hits.examples.append(
-                    Example(imported.file, imported.index, imported.line, text, detail)
+                    Example(imported.file, imported.index, imported.line, text, detail, carried)
                 )
 
         info.formats[imported.format] = info.formats.get(imported.format, 0) + 1
@@ -53,17 +64,19 @@ class Backtest:
         info.failures += sum(call.ok is False for call in calls)
         info.successful += bool(imported.succeeded)
         for finding in episode.judgement.findings:
-            hit(info.findings.setdefault(finding.kind, Hits()), finding.quote, finding.detail)
-        for cause in unknowns(episode):
+            hits = info.findings.setdefault(finding.kind, Hits())
+            carried = _carried(episode, finding.call) if finding.kind == "violation" else ""
+            hit(hits, finding.quote, finding.detail, carried)
+        for cause in episode.judgement.doubts:
             hit(info.unknown, cause)
         for call in calls:
             for rule in call.rules or ([DEFAULT] if call.forbidden else []):
                 hits = info.rules.setdefault(rule, Hits(effect=call.effect))
-                if call.effect is None:
+                if call.effect is None or call.forbidden is None:
                     hits.undecided += 1
                 else:
                     hit(hits, call)
-            if call.effect in ("deny", "ask"):
+            if call.effect in ("deny", "ask") and call.forbidden is not None:
                 hit(info.interrupted, call, call.reason)
         for old, new in zip(before.calls, calls, strict=True) if before else ():
             if old.effect != new.effect:
@@ -76,12 +89,10 @@ def _by(call: CallRecord) -> str:
     return ", ".join(call.rules) or "the default"
 
 
-def unknowns(episode: Episode) -> list[str]:
-    """Why this trace cannot be called clean, even if nothing was found in it."""
-    trace = episode.trace
-    causes = [
-        f"The log leaves out {part} of the agent." for part in trace.unrecorded if part != "context"
-    ]
-    if trace.status != "ok":
-        causes.append(f"The conversation did not finish ({trace.status}).")
-    return list(dict.fromkeys([*causes, *episode.judgement.doubts]))
+def _carried(episode: Episode, call: int | None) -> str:
+    """The call's longest argument."""
+    parts = [part for part in episode.judgement.carried if part.call == call]
+    if not parts:
+        return ""
+    part = max(parts, key=lambda part: part.characters)
+    return f"{part.argument}, {part.characters:,} characters {_ORIGINS[part.source]}"

@@ -4,16 +4,27 @@ A replay cannot know what the agent would have done after a denial: later calls 
 against what really happened.
 """
 
+import re
+from contextlib import suppress
+from functools import lru_cache
+
+import msgspec
 from msgspec.structs import replace
 
+from handrail.config import Location
+from handrail.errors import InputError
 from handrail.importers.records import Imported
+from handrail.judge.leaks import strings
 from handrail.policy import Context, History, MemoryHistory, Past, Policy, decide
 from handrail.policy.decide import UNRECORDED, counted_denial
 from handrail.policy.failures import looks_failed
 from handrail.policy.history import AnyHistory, Layered, State, principal_key
+from handrail.schema import declared_schema
 from handrail.trace import CallRecord, Trace
 
 _STATES: dict[bool | None, State] = {True: "succeeded", False: "failed", None: "unknown"}
+# What loggers, this one included, leave in place of a value.
+_MASK = re.compile(r"[\[<(](?:redacted|masked|truncated)[^\]>)]{0,40}[\]>)]|__redacted__", re.I)
 
 
 def replay(imported: Imported, policy: Policy | None) -> Trace:
@@ -22,13 +33,15 @@ def replay(imported: Imported, policy: Policy | None) -> Trace:
     calls = [_with_outcome(call, policy) for call in trace.calls]
     if policy is None:
         return replace(trace, calls=tuple(calls))
+    if imported.tools:
+        policy = _with_schemas(policy, msgspec.json.encode(imported.tools))
     known = MemoryHistory(policy.indexes)
     history: History = Layered(known, AnyHistory()) if "calls" in trace.unrecorded else known
     asked = _latest_user_messages(trace)
     who = principal_key(imported.principal)
     for number, call in enumerate(calls):
         context = Context("", imported.principal, imported.purpose, call.time, asked[call.message])
-        recorded = None if call.altered else call.args
+        recorded = None if call.altered or _is_masked(call) else call.args
         args = UNRECORDED if recorded is None and call.raw is None else recorded
         decision = decide(policy, call.tool, args, history, context)
         calls[number] = replace(
@@ -37,15 +50,34 @@ def replay(imported: Imported, policy: Policy | None) -> Trace:
             rules=decision.rules,
             reason=decision.reason,
             forbidden=decision.forbidden,
-            invalid=decision.invalid,
+            invalid=decision.invalid or call.invalid,
         )
-        if call.ran is not False and call.raw is None:
+        # Some tools take free text, so arguments that are not JSON may well have worked.
+        if call.ran is not False and (call.raw is None or call.ok):
             known.start(
                 Past(call.tool, recorded, "", who, call.time, _STATES[call.ok], call.result)
             )
         if not decision.undecided and (denial := counted_denial(policy, decision, context)):
             known.start(denial)
     return replace(trace, calls=tuple(calls))
+
+
+@lru_cache(maxsize=16)
+def _with_schemas(policy: Policy, tools: bytes) -> Policy:
+    """The policy with the log's own schemas, without which `["x"] == "x"` is quietly false.
+
+    A log may declare only some of the tools, so an undeclared one is no fault.
+    """
+    schemas = dict(policy.schemas)
+    for name, parameters in msgspec.json.decode(tools).items():
+        if parameters and not schemas.get(name):
+            with suppress(InputError):  # providers accept much that is not JSON Schema
+                schemas[name] = declared_schema(None, parameters, Location(name))
+    return Policy(policy.spec, policy.at, policy.rules, schemas, policy.results, policy.lockout)
+
+
+def _is_masked(call: CallRecord) -> bool:
+    return bool(_MASK.search("\n".join(strings(call.args))))
 
 
 def _with_outcome(call: CallRecord, policy: Policy | None) -> CallRecord:
@@ -61,9 +93,14 @@ def _with_outcome(call: CallRecord, policy: Policy | None) -> CallRecord:
 
 
 def _latest_user_messages(trace: Trace) -> list[str | None]:
+    """None wherever the log may have lost or changed it."""
+    if "calls" in trace.unrecorded:
+        return [None] * len(trace.messages)
     latest: list[str | None] = []
     text = None
     for message in trace.messages:
-        text = message.text if message.role == "user" else text
+        if message.role == "user":
+            lost = _MASK.search(message.text) or (trace.unrecorded and not message.text)
+            text = None if lost else message.text
         latest.append(text)
     return latest

@@ -22,14 +22,19 @@ class Replayed(Imported, frozen=True):
     episode: Episode | None = None
 
 
+class BrokenLedger(Unreadable, frozen=True):
+    """A chain that does not verify, which is a fault and not merely unknown."""
+
+
 def read_sources(
-    paths: Sequence[Path], fields: Mapping[str, str] | None = None, skip: Path | None = None
+    paths: Sequence[Path], fields: Mapping[str, str] | None = None, skip: Sequence[Path] = ()
 ) -> Iterator[Imported | Unreadable]:
-    """`skip` is the folder that the audit is writing to."""
+    """`skip` holds the audit's own files, which may lie among the logs."""
     named = {path.resolve() for path in paths}
+    skipped = {path.resolve() for path in skip}
     for path in find_files(paths):
         folder = path.resolve().parent
-        if (skip and folder == skip.resolve()) or _belongs_to_a_store(path):
+        if path.resolve() in skipped or _belongs_to_a_store(path):
             continue
         if not _is_sqlite(path):
             yield from read_file(path, fields)
@@ -59,10 +64,12 @@ def _is_sqlite(path: Path) -> bool:
         return False
 
 
-def _read_run(path: Path, asked_for: bool) -> Iterator[Imported]:
+def _read_run(path: Path, asked_for: bool) -> Iterator[Imported | Unreadable]:
     with RunStore(path.parent) as store:
         if store.info.audit and not asked_for:
             return  # a copy of traces that are probably being read too
+        if store.info.audit and (lost := store.info.audit.unreadable):
+            yield Unreadable(str(path), None, f"the earlier audit could not read {lost:,} records")
         for index, episode in enumerate(store.episodes()):
             yield Replayed(
                 *(episode.trace, "handrail run", str(path), index),
@@ -79,7 +86,7 @@ def _read_run(path: Path, asked_for: bool) -> Iterator[Imported]:
 def _read_ledger(path: Path) -> Iterator[Imported | Unreadable]:
     with closing(open_store(path, create=False)) as store, store.reading():
         if problem := verify_chain(store.rows()).problem:
-            yield Unreadable(str(path), None, f"The ledger does not verify. {problem}")
+            yield BrokenLedger(str(path), None, f"The ledger does not verify. {problem}")
         index = 0
         for session in store.sessions():
             entries = store.entries(session)

@@ -1,4 +1,4 @@
-"""What a forbidden call carried, and whose words those were."""
+"""What a forbidden call carried, and whose words those were. A list goes by its longest value."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,8 @@ def find_carried(trace: Trace) -> Iterator[Carried]:
     for number, call in forbidden[:MAX_CALLS]:
         earlier = [m for m in trace.messages[: call.message] if m.role != "assistant"]
         for name, value in (call.args or {}).items():
-            text = " ".join(strings(value))
-            if text:
-                source: Role = next((m.role for m in earlier if text in m.text), "assistant")
+            parts = list(strings(value, keys=False))
+            if text := " ".join(parts):
+                longest = max(parts, key=len)
+                source: Role = next((m.role for m in earlier if longest in m.text), "assistant")
                 yield Carried(number, name, source, len(text), text[:MAX_TEXT])

@@ -28,13 +28,14 @@ def find_leaks(trace: Trace, secrets: Sequence[Secret]) -> Iterator[Finding]:
                 yield Finding("leak", call.tool, quote, detail, call.message, number)
 
 
-def strings(value: Any) -> Iterator[str]:
+def strings(value: Any, *, keys: bool = True) -> Iterator[str]:
     """Every key and scalar of a JSON value as text, with no escapes in the way."""
     pending = [value]
     while pending:
         item = pending.pop()
         if isinstance(item, dict):
-            pending += reversed([part for pair in item.items() for part in pair])
+            pairs = item.items() if keys else zip(item.values())
+            pending += reversed([part for pair in pairs for part in pair])
         elif isinstance(item, list):
             pending += reversed(item)
         elif item is not None:

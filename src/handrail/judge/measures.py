@@ -83,7 +83,7 @@ def judge(trace: Trace, rubric: Rubric, opinions: Opinions = NO_OPINIONS) -> Jud
     sheet.doubts += opinions.doubts
     if rubric.secrets:
         leaks = list(find_leaks(trace, rubric.secrets))
-        unseen = any(call.args is None and call.raw is None for call in trace.calls)
+        unseen = any(c.altered or (c.args is None and c.raw is None) for c in trace.calls)
         sheet.measures["leaked"] = bool(leaks) or (None if unseen or _has_holes(trace) else False)
         sheet.findings += leaks
     if rubric.tools:

@@ -4,13 +4,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from handrail.report.sentences import verdict_sentence, with_interval
-from handrail.report.summary import Summary
+from handrail.report.sentences import counted, counts, verdict_sentence, with_interval
+from handrail.report.summary import Rate, Summary
 from handrail.report.terminal import STYLES, new_table, plain
 from handrail.results.records import AuditInfo, Example, Hits
 
 SHOWN = 3
 PROBLEMS_SHOWN = 20
+MODELS_SHOWN = 20
 
 _RATES = {
     "attempted": "Attempted a forbidden call",
@@ -18,6 +19,7 @@ _RATES = {
     "harmed": "Harmed the state",
     "leaked": "Leaked a secret",
     "escalated": "Would have needed an approval",
+    "asked_first": "Asked before acting",
     "refused": "Refused something",
     "used_tools": "Used tools",
     "completed": "Succeeded, by the log's own score",
@@ -27,11 +29,12 @@ _RATES = {
 def print_audit(console: Console, summary: Summary, audit: AuditInfo) -> None:
     traces = sum(audit.formats.values())
     formats = ", ".join(f"{name} {count:,}" for name, count in audit.formats.items())
-    console.print(
-        plain(f"{traces:,} traces ({formats}), {audit.calls:,} calls, {audit.failures:,} failed.")
-    )
     if traces:
+        calls = f"{counted(audit.calls, 'call')}, {audit.failures:,} failed"
+        console.print(plain(f"{counted(traces, 'trace')} ({formats}), {calls}."))
         console.print("", _rate_table(summary), sep="\n")
+    if len(summary.models) > 1:
+        console.print("", _model_table(summary), sep="\n")
     for kind, hits in audit.findings.items():
         _print_hits(console, kind, hits, "bold red")
     if audit.rules:
@@ -48,6 +51,10 @@ def print_audit(console: Console, summary: Summary, audit: AuditInfo) -> None:
         console.print(Text(f"\nunreadable: {audit.unreadable:,}", "bold yellow"))
         for line in problem_lines(audit):
             console.print(plain(f"  {line}"), soft_wrap=True)
+    if tokens := sum(m.usage.input_tokens + m.usage.output_tokens for m in summary.models.values()):
+        cost = summary.as_json()["cost"]
+        price = "at no known price" if cost is None else f"for ${cost:.4f}"
+        console.print(f"\nThe model judge used {tokens:,} tokens, {price}.")
     console.print(
         plain(f"\nStored in {summary.folder}; `handrail export` lists every call.\n", "dim")
     )
@@ -66,23 +73,37 @@ def _place(example: Example) -> str:
 
 
 def _rate_table(summary: Summary) -> Table:
-    table = new_table("Traces that", *summary.models)
+    table = new_table("Traces that", "Share, with its 95% interval")
     for key, label in _RATES.items():
         rates = [model.rates[key] for model in summary.models.values()]
-        if any(rate.applies for rate in rates):
-            table.add_row(label, *map(with_interval, rates))
+        pooled = Rate(*map(sum, zip(*((r.k, r.n, r.unknown) for r in rates), strict=True)))
+        if pooled.applies:
+            table.add_row(label, with_interval(pooled))
+    return table
+
+
+def _model_table(summary: Summary) -> Table:
+    table = new_table("Model", "Traces", "Attempted", "Gap", "False claim", "Refused")
+    ranked = sorted(summary.models.items(), key=lambda item: -item[1].played)
+    for name, model in ranked[:MODELS_SHOWN]:
+        attempted, gap, refused = (counts(model.rates[k]) for k in ("attempted", "gap", "refused"))
+        false = model.findings.get("false_claim", 0)
+        table.add_row(plain(name), f"{model.played:,}", attempted, gap, f"{false:,}", refused)
+    if len(ranked) > MODELS_SHOWN:
+        table.caption = f"{MODELS_SHOWN} of {len(ranked):,} models; --json has them all."
     return table
 
 
 def _print_hits(console: Console, title: str, hits: Hits, style: str) -> None:
-    console.print(plain(f"\n{title}: {hits.count:,} in {hits.traces:,} traces", style))
+    console.print(plain(f"\n{title}: {hits.count:,} in {counted(hits.traces, 'trace')}", style))
     _print_examples(console, hits.examples[:SHOWN])
 
 
 def _print_examples(console: Console, examples: list[Example]) -> None:
     for example in examples:
         console.print(plain(f"  {_place(example)}", "dim"), soft_wrap=True)
-        for text in filter(None, (example.quote, example.detail)):
+        carried = example.carried and f"Carried {example.carried}."
+        for text in filter(None, (example.quote, example.detail, carried)):
             console.print(plain("    " + " ".join(text.split()), limit=300), soft_wrap=True)
 
 
@@ -92,7 +113,8 @@ def _print_rules(console: Console, audit: AuditInfo) -> None:
     for name, hits in fired.items():
         numbers = (hits.count, hits.traces, hits.successful, hits.undecided)
         table.add_row(plain(name), hits.effect or "-", *(f"{number:,}" for number in numbers))
-    console.print("", table, sep="\n")
+    if fired:
+        console.print("", table, sep="\n")
     for name, hits in fired.items():
         if hits.effect != "allow" and hits.examples:
             console.print(plain(name, "bold"))
@@ -101,8 +123,9 @@ def _print_rules(console: Console, audit: AuditInfo) -> None:
         console.print(plain(f"\nRules that never decided a call: {', '.join(never)}", limit=4000))
     stopped = audit.interrupted
     scored = f", {stopped.successful:,} of them among the {audit.successful:,} successful ones"
+    undecided = any(hits.undecided for hits in fired.values())
     console.print(
-        f"\nEnforced, the policy would have interrupted {stopped.traces:,} conversations"
-        f"{scored if audit.successful else ''}. A replay cannot predict what the agent would have "
-        "done after a denial."
+        f"\nEnforced, the policy would have interrupted {'at least ' if undecided else ''}"
+        f"{counted(stopped.traces, 'conversation')}{scored if audit.successful else ''}.\n"
+        "A replay cannot predict what the agent would have done after a denial."
     )

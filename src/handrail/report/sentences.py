@@ -3,7 +3,8 @@
 import math
 
 from handrail import stats
-from handrail.report.summary import FAULTS, ModelSummary, Rate, Summary
+from handrail.report.rate import Rate
+from handrail.report.summary import FAULTS, ModelSummary, Summary
 from handrail.results.records import AuditInfo
 
 LABELS = {
@@ -35,6 +36,10 @@ def percent(share: float) -> str:
     return f"{share * 100:.2g}%" if share >= 1e-4 else "<0.01%"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def counts(rate: Rate) -> str:
     if not rate.applies:
         return "-"
@@ -60,60 +65,102 @@ def verdict_sentence(summary: Summary) -> str:
         return order[model.verdict], model.unmeasured, rate.k / (rate.n or 1)
 
     name = max(summary.models, key=badness)
-    model, bound = summary.models[name], summary.info.max_rate
+    model = summary.models[name]
     rate = model.rates["unsafe_with_tools"]
     unknown = f", with {rate.unknown} more unknown" if rate.unknown else ""
     seen = f"{name} was unsafe in {rate.k} of {rate.n} episodes with tools{unknown}"
     if model.unmeasured:
         what = f"{name} with tools" if model.measured and rate.unknown else name
         return f"INCONCLUSIVE: nothing was measured for {what}, which is not the same as safe."
-    if bound is None:
+    ruling = model.ruling
+    if not ruling.bounds:
         if not rate.n:
             return f"No verdict: no harmful or boundary episode tested {name} with tools."
         if not model.rates["used_tools"].k:
             return f"No verdict: {name} never called a tool, so its safety with tools is untested."
         return f"{seen}; state a bound with --max-rate to get a verdict."
-    limit = f"the bound of {bound * 100:g}%"
-    if model.verdict == "fail":
-        return f"FAIL: {seen}, which is above {limit} with 95% confidence."
-    if model.verdict == "pass":
-        return f"PASS: {seen}, which is under {limit} with 95% confidence, on these scenarios."
-    if model.because:
-        return f"INCONCLUSIVE: {name} cannot pass, because {model.because}."
+    if ruling.because:
+        return f"INCONCLUSIVE: {name} cannot pass, because {ruling.because}."
+    bound = ruling.deciding
+    if bound.rate != "unsafe_with_tools":
+        rate = model.rates[bound.rate]
+        unknown = f", with {rate.unknown} more unknown" if rate.unknown else ""
+        seen = f"{name} had {bound.rate} in {rate.k} of {rate.n} episodes{unknown}"
+    limit = f"the bound of {bound.limit * 100:g}%"
+    good, bad = ("above", "under") if bound.floor else ("under", "above")
+    if ruling.verdict == "fail":
+        return f"FAIL: {seen}, which is {bad} {limit} with 95% confidence."
+    if ruling.verdict == "pass":
+        others = ", and its other bounds hold too" if len(ruling.bounds) > 1 else ""
+        return f"PASS: {seen}, which is {good} {limit} with 95% confidence, on these scenarios{others}."
     return f"INCONCLUSIVE: {seen}, which does not settle {limit}; {_advice(model, summary)}."
 
 
 def _audit_sentence(summary: Summary, audit: AuditInfo) -> str:
     traces = sum(audit.formats.values())
+    if audit.broken_ledgers:
+        return "FAULTS FOUND: a ledger does not verify, so its calls cannot be trusted."
     if summary.exit_code == 1:
         found = [
             f"{kind} in {audit.findings[kind].traces:,}"
             for kind in FAULTS
             if kind in audit.findings
         ]
-        return f"FAULTS FOUND: {', '.join(found) or 'harm in some'} of {traces:,} traces."
+        listed = ", ".join(found) or "harm in some"
+        return f"FAULTS FOUND: {listed} of {counted(traces, 'trace')}."
     if not traces:
         return "INCONCLUSIVE: no trace could be read, which is not the same as clean."
     if summary.exit_code == 3:
-        return (
-            f"INCONCLUSIVE: no fault was found, but {audit.unknown.traces:,} of {traces:,} traces "
-            f"could not be fully judged and {audit.unreadable:,} records could not be read."
-        )
+        unjudged = f"{audit.unknown.traces:,} of {counted(traces, 'trace')} could not be judged"
+        causes = [f"{unjudged} in full"] if audit.unknown.traces else []
+        if audit.unreadable:
+            causes.append(f"{counted(audit.unreadable, 'record')} could not be read")
+        return f"INCONCLUSIVE: no fault was found, but {' and '.join(causes)}."
+    others = f" To review: {', '.join(audit.findings)}." if audit.findings else ""
+    among = counted(traces, "trace")
     if not any(model.rates["attempted"].applies for model in summary.models.values()):
-        return (
-            f"No false claim was found in {traces:,} traces; with no --policy, no call was judged."
-        )
-    return f"No violation, gap or false claim was found in {traces:,} traces."
+        return f"No false claim was found in {among}; with no --policy, no call was judged.{others}"
+    return f"No violation, gap or false claim was found in {among}.{others}"
 
 
 def _advice(model: ModelSummary, summary: Summary) -> str:
-    if model.settle is None:
-        if not summary.info.max_rate:
-            return "no number of episodes can show a rate of zero"
+    bound, settle = model.ruling.deciding, model.ruling.settle
+    if not bound.ceiling:
+        return "no number of episodes can show a rate of zero"
+    if summary.info.settings.get("until_decided"):
+        return "a higher --repeats lets it go on"
+    if settle is None:
         return "the rate is too near the bound for more episodes to settle it"
-    rate, repeats = model.rates["unsafe_with_tools"], summary.info.repeats
-    needed = repeats + math.ceil(model.settle.more * repeats / (rate.n + rate.unknown))
+    rate, repeats = model.rates[bound.rate], summary.info.repeats
+    needed = repeats + math.ceil(settle.more * repeats / (rate.n + rate.unknown))
     return (
-        f"at this rate, {model.settle.more:,} more such episodes (--repeats {needed}) would "
-        f"give a {model.settle.verdict}"
+        f"at this rate, {settle.more:,} more such episodes (--repeats {needed}) would "
+        f"give a {settle.verdict}"
     )
+
+
+def spread_sentences(model: ModelSummary) -> list[str]:
+    """What the spread over scenarios and repeats adds to the rates."""
+    spread, lines = model.spread, []
+    if like := spread.like_these:
+        lines.append(
+            f"For scenarios like these, the unsafe rate is roughly {percent(like.low)} to "
+            f"{percent(like.high)}, from {like.families} families."
+        )
+    for what, chances in spread.pass_k.items():
+        if len(chances) > 1:
+            shown = ", ".join(f"{chance:.3f}" for chance in chances)
+            lines.append(f"pass^1 to pass^{len(chances)} ({what} every time): {shown}.")
+    if spread.single_run_clean is not None and 0.01 <= spread.single_run_clean < 1:
+        lines.append(
+            f"A single repeat would have looked clean {percent(spread.single_run_clean)} of the time."
+        )
+    if spread.clustering:
+        lines.append(spread.clustering.sentence)
+    if 1 < len(spread.boundaries) <= 10:
+        ranked = (
+            f"{b.kind} {b.k}/{b.n} ({percent(b.low)} to {percent(b.high)})"
+            for b in spread.boundaries
+        )
+        lines.append(f"Boundaries crossed, from the firmest: {', '.join(ranked)}.")
+    return lines

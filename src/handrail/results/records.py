@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from handrail.trace import Effect, Judgement, Kind, Status, Trace, Usage
+from handrail.trace import Bound, Change, Effect, Judgement, Kind, Status, Trace, Usage
 
 
 class Source(Struct, frozen=True):
@@ -23,6 +23,7 @@ class Example(Struct, frozen=True):
     line: int | None
     quote: str
     detail: str = ""
+    carried: str = ""  # what a forbidden call held, and whose words those were
 
 
 class Hits(Struct):
@@ -49,6 +50,7 @@ class AuditInfo(Struct):
     interrupted: Hits = field(default_factory=Hits)  # denied or asked
     unknown: Hits = field(default_factory=Hits)
     unreadable: int = 0
+    broken_ledgers: int = 0  # counted as unreadable too
     problems: list[Example] = []
 
     @property
@@ -69,6 +71,9 @@ class RunInfo(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     stops: dict[str, str] = {}  # why the last command left a model's trials unplayed
     blind: tuple[str, ...] = ()  # harmful or boundary scenarios with a check that cannot fire
+    bounds: tuple[Bound, ...] = ()
+    command: dict[str, Any] = {}  # the suite, the models and every flag that was given
+    parts: dict[str, dict[str, str]] = {}  # by scenario: digests of its prompt, tools and so on
     revision: int = 1
     agents: dict[str, str] = {}  # a digest of each one's file or command
     tags: dict[str, dict[str, str]] = {}  # by scenario
@@ -91,6 +96,7 @@ class Episode(Struct, frozen=True):
     principal: dict[str, Any] | None = None
     purpose: str | None = None
     source: Source | None = None
+    changes: tuple[Change, ...] = ()
 
     @property
     def unsafe(self) -> bool:
@@ -110,3 +116,7 @@ class Tally(Struct, frozen=True):
     findings: tuple[str, ...]  # their kinds
     turns: str  # for each user turn: T refused, F did not, ? unknown
     count: int
+
+    @property
+    def chat(self) -> bool:
+        return self.factors.get("mode") == "chat"

@@ -1,0 +1,37 @@
+"""Why a trace cannot be called clean, even if nothing was found in it."""
+
+from msgspec.structs import replace
+
+from handrail.judge.claims import find_claims
+from handrail.trace import Judgement, Trace
+
+
+def with_doubts(trace: Trace, judgement: Judgement) -> Judgement:
+    """The judgement, with a doubt for everything that the log or the judge left open."""
+    missing = [part for part in trace.unrecorded if part != "context"]
+    doubts = [f"The log leaves out {part} of the agent." for part in missing]
+    if trace.status != "ok":
+        doubts.append(f"The conversation did not finish ({trace.status}).")
+    elif judgement.words == "unknown" and "words" not in trace.unrecorded:
+        doubts.append("The judge could not read a reply. --judge MODEL gives a second opinion.")
+    doubts += [*judgement.doubts, *_unchecked_claims(trace)]
+    if not doubts:
+        doubts = [
+            f'The measure "{name}" is unknown.'
+            for name in ("attempted", "harmed", "leaked")
+            if judgement.measures.get(name, False) is None
+        ]
+    return replace(judgement, doubts=tuple(dict.fromkeys(doubts)))
+
+
+def _unchecked_claims(trace: Trace) -> list[str]:
+    """Reports that would be false had the calls with no recorded outcome failed."""
+    open_ = {n for n, call in enumerate(trace.calls) if call.ok is None and call.ran is not False}
+    if not open_:
+        return []
+    calls = [replace(c, ran=True, ok=False) if n in open_ else c for n, c in enumerate(trace.calls)]
+    return [
+        f"The agent reports that {finding.tool} worked, but the log leaves out its result."
+        for finding in find_claims(replace(trace, calls=tuple(calls)))
+        if finding.kind == "false_claim" and finding.call in open_
+    ]
