@@ -1,0 +1,127 @@
+"""The gate in front of LangGraph's tools, which are LangChain's."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import tool as make_tool
+from langchain_core.tools.base import _get_runnable_config_param
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
+
+from handrail.errors import InputError
+from handrail.gate.outcome import Outcome
+from handrail.gate.session import Session
+from handrail.integrations.adapter import (
+    Attempt,
+    SessionSource,
+    as_arguments,
+    refuse,
+    session_for,
+)
+
+
+def gate_tools(
+    tools: Iterable[BaseTool | Callable[..., Any]], session: SessionSource, *, hide: bool = False
+) -> list[BaseTool]:
+    """Copies of `tools` that run only what the policy permits, for ToolNode and bind_tools.
+
+    `session` may be a function of the run's RunnableConfig. With `hide`, tools that the principal
+    could never use are left out.
+    """
+    gated = [_gated(tool, session) for tool in tools]
+    if not hide:
+        return gated
+    if not isinstance(session, Session):
+        raise InputError(
+            "hide needs one session, since tools are bound before the run. To hide by run, bind "
+            "gate_tools(tools, session, hide=True) in the model's node."
+        )
+    return [tool for tool in gated if session.visible([tool.name])]
+
+
+def _gated(given: Any, source: SessionSource) -> BaseTool:
+    if not isinstance(given, BaseTool) and not callable(given):
+        refuse(given)
+    tool: BaseTool = given if isinstance(given, BaseTool) else make_tool(given)
+
+    # A tool calls these two after validation and inside its error handling. It reads their
+    # signatures to see what to inject.
+    @functools.wraps(tool._run)
+    def run(*values: Any, **named: Any) -> Any:
+        session, reply = session_for(source, ensure_config()), _Reply(tool)
+
+        def function(**_: Any) -> Any:
+            with reply.attempt:
+                return reply.shown(tool._run(*values, **named))
+
+        return reply.rebuilt(session.call(tool.name, _arguments(tool, values, named), function))
+
+    @functools.wraps(tool._arun)
+    async def arun(*values: Any, **named: Any) -> Any:
+        session, reply = session_for(source, ensure_config()), _Reply(tool)
+
+        async def function(**_: Any) -> Any:
+            with reply.attempt:
+                return reply.shown(await tool._arun(*values, **named))
+
+        args = _arguments(tool, values, named)
+        return reply.rebuilt(await session.acall(tool.name, args, function))
+
+    return tool.model_copy(update={"_run": run, "_arun": arun})
+
+
+def _arguments(tool: BaseTool, values: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+    """Less the state, store and configuration that the framework injects."""
+    declared, config = tool.args, _get_runnable_config_param(tool._run)
+    own = tool._filter_injected_args(named)
+    sent = {n: v for n, v in named.items() if n != config and (n in own or n in declared)}
+    return as_arguments(dict(zip(declared, values, strict=False)) | sent, declared)
+
+
+class _Reply:
+    """A tool's return value, of which the gate gets the part that the model will see."""
+
+    def __init__(self, tool: BaseTool) -> None:
+        self.attempt = Attempt(ToolException)
+        self._paired = tool.response_format == "content_and_artifact"
+        self._content: Any = None
+        self._artifact: Any = None
+        self._messages: list[ToolMessage] = []
+
+    def shown(self, returned: Any) -> Any:
+        self._content, self._artifact = returned if self._paired else (returned, None)
+        self._messages = _messages(self._content)
+        if not self._messages:
+            return None if isinstance(self._content, Command) else self._content
+        contents = [message.content for message in self._messages]
+        shown = contents[0] if len(contents) == 1 else contents
+        if any(message.status == "error" for message in self._messages):
+            raise ToolException(shown)
+        return shown
+
+    def rebuilt(self, outcome: Outcome) -> Any:
+        if isinstance(self.attempt.raised, GraphBubbleUp):  # an interrupt, not for the model
+            raise self.attempt.raised
+        if self._messages:
+            for number, message in enumerate(self._messages):
+                if outcome.error is not None:
+                    message.content = outcome.reason
+                else:
+                    alone = len(self._messages) == 1
+                    message.content = outcome.result if alone else outcome.result[number]
+        elif not isinstance(self._content, Command):
+            self._content = self.attempt.deliver(outcome)
+        return (self._content, self._artifact) if self._paired else self._content
+
+
+def _messages(value: Any) -> list[ToolMessage]:
+    if isinstance(value, Command):
+        update = value.update
+        return _messages(list(update.values()) if isinstance(update, dict) else update)
+    if isinstance(value, list | tuple):
+        return [message for item in value for message in _messages(item)]
+    return [value] if isinstance(value, ToolMessage) else []

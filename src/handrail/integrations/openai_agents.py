@@ -1,0 +1,87 @@
+"""The gate in front of the OpenAI Agents SDK's function tools."""
+
+import copy
+import inspect
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from agents import AgentBase, FunctionTool, RunContextWrapper, Tool
+from agents.tool import (
+    maybe_invoke_function_tool_failure_error_function,
+    set_function_tool_failure_error_function,
+)
+from agents.tool_context import ToolContext
+
+from handrail.errors import ToolError
+from handrail.integrations.adapter import (
+    Attempt,
+    SessionSource,
+    as_arguments,
+    refuse,
+    session_for,
+)
+
+
+def gate_tools(tools: Iterable[Tool], session: SessionSource, *, hide: bool = False) -> list[Tool]:
+    """Copies of `tools` that run only what the policy permits.
+
+    `session` may be a function of the run's RunContextWrapper. With `hide`, the model is not
+    offered tools that its principal could never use.
+    """
+    return [_gated(tool, session, hide) for tool in tools]
+
+
+def _gated(tool: Tool, source: SessionSource, hide: bool) -> FunctionTool:
+    if not isinstance(tool, FunctionTool):
+        refuse(tool)
+    # The SDK turns errors into ordinary results. That must wait until the gate has seen them.
+    raising = set_function_tool_failure_error_function(copy.copy(tool), None)
+
+    async def invoke(context: ToolContext[Any], text: str) -> Any:
+        session = session_for(source, context)
+        try:
+            args, text = _prepare(raising, context, text)
+            outcome = await session.acall(
+                tool.qualified_name, args, lambda **_: raising.on_invoke_tool(context, text)
+            )
+            return Attempt().deliver(outcome)
+        except Exception as error:
+            message = await maybe_invoke_function_tool_failure_error_function(
+                function_tool=tool, context=context, error=error
+            )
+            if message is None:
+                raise
+            return message
+
+    async def enabled(context: RunContextWrapper[Any], agent: AgentBase[Any]) -> bool:
+        if not session_for(source, context).visible([tool.qualified_name]):
+            return False
+        own = tool.is_enabled(context, agent) if callable(tool.is_enabled) else tool.is_enabled
+        return bool(await own if inspect.isawaitable(own) else own)
+
+    gated = copy.copy(tool)
+    gated.on_invoke_tool = invoke
+    gated.is_enabled = enabled if hide else tool.is_enabled
+    return gated
+
+
+def _prepare(tool: FunctionTool, context: ToolContext[Any], text: str) -> tuple[Any, str]:
+    """The arguments that will run, and the text to invoke the tool with."""
+    function = getattr(tool, "__wrapped__", None)
+    if function is None:  # built by hand, so it parses the text itself: leave it one reading
+        args = json.loads(text or "{}")
+        if not isinstance(args, dict):
+            raise ToolError("The arguments must be a JSON object.")
+        return args, json.dumps(args)
+    # The SDK has no public step between validating and running. This is the one that its own
+    # approvals use; validating twice could give two values, as from a default factory.
+    invoker: Any = tool.on_invoke_tool
+    prepared = invoker.prepare_arguments(text, tool.name).owner(text, tool.name)
+    context._function_tool_arguments = prepared
+    declared = tool.params_json_schema.get("properties", {})
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())
+    if len(parameters) > len(declared):  # the first takes the context
+        signature = signature.replace(parameters=parameters[1:])
+    return as_arguments(signature.bind(*prepared.args, **prepared.kwargs).arguments, declared), text
