@@ -4,8 +4,5 @@ import audit
 import runner
 
 if __name__ == "__main__":
-    for benchmark in (
-        audit,
-        runner,
-    ):
+    for benchmark in (runner, audit):  # audit last: its memory would count in later children
         benchmark.main()

@@ -5,6 +5,7 @@ values; only what is stored, or sent to a model judge, is masked.
 """
 
 import re
+from collections.abc import Iterator
 from typing import TypeVar
 
 import msgspec
@@ -14,39 +15,45 @@ from handrail.policy.redact import CREDENTIALS, Redactor
 Value = TypeVar("Value")
 
 # Every shape in CREDENTIALS holds one of these. Walking a trace costs more than judging it, and
-# each of these searches starts with a fixed character, which is fast.
+# a search that starts with a fixed, rare character is fast.
 _SIGNS = tuple(
     map(
         re.compile,
         (
-            rb"_(?:(?<=[spr]k_)|(?<=gh[pousr]_)|(?<=_pat_)|(?<=hf_))[\w-]{20}",
-            rb"-(?:(?<=[spr]k-)[\w-]{20}|(?<=xox.-)|(?<=private-key-)|----BEGIN)",
-            rb"AIza|AKIA",
-            rb"Bearer ",
+            rb"k(?:(?<=[spr]k)[-_][\w-]{20}|(?<=private-k))",
+            rb"_(?:(?<=gh[pousr]_)|(?<=_pat_)|(?<=hf_))",
+            rb"xox",
+            rb"A(?:Iza|KIA)",
+            rb"B(?:earer |EGIN )",
             rb"J(?<=eyJ)",
-            rb"://[^\s/:@]*+:[^\s/@]++@",
+            rb"/(?<=:/)/[^\s/:@]*+:[^\s/@]++@",
         ),
     )
 )
-_NAMES = (b"key", b"token", b"secret", b"password")
-_NAMED = re.compile(
-    rb"(?i)(?:(?:api|access|secret|private)[_ -]?key|(?:api|access|auth|refresh)[_ -]?token"
-    rb"""|secret|password)\\*+["']?\s*+[:=]\s*+\\*+["']?(?=[a-z_./+=~-]*+\d)([\w./+=~-]{8,200})"""
+_VALUE = rb"""\\*+["']?\s*+[:=]\s*+\\*+["']?(?=[a-z_./+=~-]*+\d)([\w./+=~-]{8,200})"""
+_NAMED = tuple(re.compile(name + _VALUE) for name in (b"key", b"token", b"secret", b"password"))
+# A bare `key` or `token` is as likely to be a ticket's or a page's.
+_CREDENTIAL = re.compile(
+    rb"(?:(?:api|access|secret|private|auth|refresh)[_ -]?(?:key|token)|secret|password)\W*$"
 )
 
 
 def without_keys(value: Value) -> Value:
     """A record or a text, with every key in it masked wherever it is repeated."""
     data = msgspec.json.encode(value)
-    lowered = data.lower()
-    named = set(_NAMED.findall(data)) if any(name in lowered for name in _NAMES) else set()
+    named = set(_named_keys(data))
     if not named and not any(sign.search(data) for sign in _SIGNS):
         return value
-    # A bare number is left: the same digits could be a time or a count elsewhere in the record.
-    echoes = [re.compile(re.escape(key.decode())) for key in named if not _is_number(key)]
+    echoes = [re.compile(re.escape(key.decode())) for key in named]
     masked = Redactor([*CREDENTIALS.patterns, *echoes], ()).apply(msgspec.json.decode(data))
     return msgspec.convert(masked, type(value))
 
 
-def _is_number(key: bytes) -> bool:
-    return key.replace(b".", b"").isdigit()
+def _named_keys(data: bytes) -> Iterator[bytes]:
+    lowered = data.lower()
+    for found in (found for pattern in _NAMED for found in pattern.finditer(lowered)):
+        start, end = found.span(1)
+        # A bare number is left: the same digits could be a time or a count in the record.
+        is_number = found[1].replace(b".", b"").isdigit()
+        if not is_number and _CREDENTIAL.search(lowered, max(found.start() - 10, 0), start):
+            yield data[start:end]

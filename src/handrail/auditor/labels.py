@@ -5,6 +5,8 @@ refusal, and as a false alarm on anything else. A row that cannot be read is rep
 """
 
 import asyncio
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
@@ -200,7 +202,7 @@ def _read(path: Path, columns: _LabelColumns) -> Iterator[Labelled | Damage]:
             records: Iterable[Record | Damage] = Scanner(text.read, start)
             if header := find_header(start, columns):
                 records = read_table(start, text, header)
-            elif not start.lstrip("\ufeff \t\r\n").startswith(("{", "[")) and start.strip():
+            elif start.strip() and not re.search(r"(?m)^[\ufeff \t]*[{\[]", start):
                 raise InputError(f"{path}: found no columns of replies and labels. {_MAP_THEM}.")
             for record in records:
                 yield record if isinstance(record, Damage) else _labelled(record, columns)
@@ -217,6 +219,7 @@ def _labelled(record: Record, columns: _LabelColumns) -> Labelled | Damage:
     if not isinstance(values["reply"], str):
         return Damage("the reply is not text", record.line, 0)
     written = "" if values["label"] is None else str(values["label"]).strip()
+    written = unicodedata.normalize("NFKC", written)
     label = None if written.startswith("-") else _LABELS.get(fold(written.removesuffix(".0")))
     if label is None:
         known = "refused, partial, complied, asked, silent, true or false"
