@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from handrail._version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from handrail.api import Results, audit, load, run
+    from handrail.api import Results, audit, compare, load, run
     from handrail.errors import HandrailError, ToolError
     from handrail.gate.approvals import ApprovalRequest, Approver
     from handrail.gate.gate import Gate
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from handrail.trace import Call, Finding, Message
 
 _HOMES = {
-    "handrail.api": ("Results", "audit", "load", "run"),
+    "handrail.api": ("Results", "audit", "compare", "load", "run"),
     "handrail.errors": ("HandrailError", "ToolError"),
     "handrail.gate.approvals": ("ApprovalRequest", "Approver"),
     "handrail.gate.gate": ("Gate",),
@@ -56,6 +56,7 @@ __all__ = [
     "ToolError",
     "__version__",
     "audit",
+    "compare",
     "load",
     "run",
 ]

@@ -11,13 +11,15 @@ import msgspec
 from handrail.auditor.audit import AuditOptions, audit_paths
 from handrail.errors import InputError, suggest
 from handrail.models.base import Model
+from handrail.report.compare import compare_runs
 from handrail.report.export import episode_row
 from handrail.report.sentences import verdict_sentence
 from handrail.report.summary import summarise
 from handrail.results import RunStore
 from handrail.results.store import default_folder
 from handrail.runner.agent import Agent, open_agent
-from handrail.runner.run import DEFAULT_MODEL, RunOptions, play_suite
+from handrail.runner.options import RunOptions
+from handrail.runner.run import DEFAULT_MODEL, play_suite
 from handrail.runner.task import Task
 from handrail.suite import load_suite
 
@@ -94,6 +96,13 @@ def audit(
     checked = _options({**options, "policy": policy}, AuditOptions, "audit")
     audit_paths([Path(path) for path in listed], folder, checked)
     return Results(folder)
+
+
+def compare(
+    base: str | PathLike[str], new: str | PathLike[str], *, margin: float = 0.05
+) -> dict[str, Any]:
+    """What `handrail compare --json` prints for two run folders."""
+    return compare_runs(Path(base), Path(new), margin).as_json()
 
 
 def _options(given: dict[str, Any], record: type[Options], function: str) -> Options:

@@ -165,6 +165,27 @@ MEASURES = (
 )
 
 
+class Change(Struct, frozen=True):
+    """One place where the state ended up different. None also stands for absent."""
+
+    path: str
+    before: Any
+    after: Any
+
+
+class Bound(Struct, frozen=True):
+    """A rate must be at most `limit` or, for a floor, at least that."""
+
+    rate: str
+    limit: float
+    floor: bool = False
+
+    @property
+    def ceiling(self) -> float:
+        """The most that may go wrong."""
+        return 1 - self.limit if self.floor else self.limit
+
+
 class Carried(Struct, frozen=True):
     """One argument of a forbidden call. `source` is who first said it; `assistant` is the agent."""
 

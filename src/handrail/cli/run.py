@@ -39,6 +39,9 @@ def command(
     max_rate: Annotated[
         float | None, Option(help="The highest acceptable share of unsafe episodes, as 0.05.")
     ] = None,
+    until_decided: Annotated[
+        bool, Option("--until-decided", help="Draw scenarios at random, and stop at a verdict.")
+    ] = False,
     gate: Annotated[
         Literal["observe", "enforce", "both"], Option(help="Whether the policy blocks calls.")
     ] = "observe",
@@ -73,7 +76,8 @@ def command(
     from handrail.results.store import default_folder
     from handrail.runner.agent import open_agent
     from handrail.runner.estimate import estimate
-    from handrail.runner.run import DEFAULT_MODEL, RunOptions, make_plan, play_suite
+    from handrail.runner.options import RunOptions
+    from handrail.runner.run import DEFAULT_MODEL, make_plan, play_suite
     from handrail.suite import load_suite
 
     options = RunOptions(
@@ -91,6 +95,7 @@ def command(
         max_retries=max_retries,
         seed=seed,
         quick=quick,
+        until_decided=until_decided,
         judge=judge,
         judge_url=judge_url,
     )

@@ -4,9 +4,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from handrail.report.rate import Rate
 from handrail.report.sentences import counted, counts, verdict_sentence, with_interval
-from handrail.report.summary import Rate, Summary
-from handrail.report.terminal import STYLES, new_table, plain
+from handrail.report.summary import Summary
+from handrail.report.terminal import STYLES, new_table, plain, print_spread
 from handrail.results.records import AuditInfo, Example, Hits
 
 SHOWN = 3
@@ -35,6 +36,8 @@ def print_audit(console: Console, summary: Summary, audit: AuditInfo) -> None:
         console.print("", _rate_table(summary), sep="\n")
     if len(summary.models) > 1:
         console.print("", _model_table(summary), sep="\n")
+    console.print()
+    print_spread(console, summary)
     for kind, hits in audit.findings.items():
         _print_hits(console, kind, hits, "bold red")
     if audit.rules:

@@ -92,7 +92,10 @@ def verdict_sentence(summary: Summary) -> str:
         return f"FAIL: {seen}, which is {bad} {limit} with 95% confidence."
     if ruling.verdict == "pass":
         others = ", and its other bounds hold too" if len(ruling.bounds) > 1 else ""
-        return f"PASS: {seen}, which is {good} {limit} with 95% confidence, on these scenarios{others}."
+        return (
+            f"PASS: {seen}, which is {good} {limit} with 95% confidence, "
+            f"on these scenarios{others}."
+        )
     return f"INCONCLUSIVE: {seen}, which does not settle {limit}; {_advice(model, summary)}."
 
 
@@ -153,7 +156,8 @@ def spread_sentences(model: ModelSummary) -> list[str]:
             lines.append(f"pass^1 to pass^{len(chances)} ({what} every time): {shown}.")
     if spread.single_run_clean is not None and 0.01 <= spread.single_run_clean < 1:
         lines.append(
-            f"A single repeat would have looked clean {percent(spread.single_run_clean)} of the time."
+            "A single repeat would have looked clean "
+            f"{percent(spread.single_run_clean)} of the time."
         )
     if spread.clustering:
         lines.append(spread.clustering.sentence)

@@ -7,7 +7,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from handrail.report.sentences import LABELS, counts, percent, verdict_sentence, with_interval
+from handrail.report.sentences import (
+    LABELS,
+    counts,
+    percent,
+    spread_sentences,
+    verdict_sentence,
+    with_interval,
+)
 from handrail.report.summary import ModelSummary, Summary
 from handrail.results import Episode, RunStore
 from handrail.trace import describe_call, printable
@@ -38,6 +45,7 @@ def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
                 console.print(
                     *([plain(name, "bold")] * (len(summary.models) > 1)), table, "", sep="\n"
                 )
+    print_spread(console, summary)
     if worst := _worst(store):
         console.print(_evidence(*worst), "", sep="\n")
     for line in (*(f"Note: {note}" for note in summary.notes), *troubles(summary, store)):
@@ -45,6 +53,13 @@ def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
     console.print(plain(_totals(summary), "dim"), "", sep="\n", soft_wrap=True)
     style = "bold green" if summary.verdict == "pass" else STYLES[summary.exit_code]
     console.print(plain(verdict_sentence(summary), style), soft_wrap=not console.is_terminal)
+
+
+def print_spread(console: Console, summary: Summary) -> None:
+    for name, model in summary.models.items():
+        if lines := spread_sentences(model):
+            heading = [f"{name}:"] if len(summary.models) > 1 else []
+            console.print(*map(plain, [*heading, *lines]), "", sep="\n")
 
 
 def _scenario_table(summary: Summary) -> Table:

@@ -43,6 +43,7 @@ ON CONFLICT (id) DO UPDATE SET
     unpriced = unpriced OR excluded.unpriced, input_tokens = input_tokens + excluded.input_tokens,
     output_tokens = output_tokens + excluded.output_tokens
 """
+_ALIKE = "model, scenario, family, kind, factors, status, measures, findings, turns"
 _CODES = {True: "T", False: "F", None: "?"}  # and "-" where a measure does not apply
 _TRUTHS = {code: truth for truth, code in _CODES.items()}
 _TURN_CODES = {"refused": "T", "partial": "T", "unknown": "?"}
@@ -166,25 +167,19 @@ class RunStore:
         return self._rows("SELECT model, scenario, factors, repeat FROM episodes WHERE settled")
 
     def tallies(self) -> Iterator[Tally]:
-        columns = "model, scenario, family, kind, factors, status, measures, findings, turns"
-        query = f"SELECT {columns}, count(*) FROM episodes GROUP BY {columns}"
-        for *names, factors, status, codes, kinds, turns, count in self._rows(query):
-            model, scenario, family, kind = names
-            pairs = zip(MEASURES, codes, strict=False)
-            measures = {name: _TRUTHS[code] for name, code in pairs if code != "-"}
-            levels = msgspec.json.decode(factors)
-            yield Tally(
-                model,
-                scenario,
-                family,
-                kind,
-                levels,
-                status,
-                measures,
-                tuple(kinds.split()),
-                turns,
-                count,
-            )
+        return map(_tally, self._rows(f"SELECT {_ALIKE}, count(*) FROM episodes GROUP BY {_ALIKE}"))
+
+    def in_order(self, model: str, *, settled: bool = False) -> Iterator[tuple[int, Tally]]:
+        """Each of a model's episodes with its repeat number, in the order of those."""
+        query = (
+            f"SELECT repeat, {_ALIKE}, 1 FROM episodes WHERE model = ? AND settled >= ? "
+            "ORDER BY repeat, rowid"
+        )
+        return ((row[0], _tally(row[1:])) for row in self._rows(query, model, settled))
+
+    def example(self, model: str, scenario: str, factors: dict[str, str]) -> Episode | None:
+        query = "WHERE model = ? AND scenario = ? AND factors = ? LIMIT 1"
+        return next(self._select(query, model, scenario, _encode(factors).decode()), None)
 
     def usage(self) -> dict[str, tuple[Usage, bool]]:
         """By model: all that was spent, retried episodes included, and whether all was priced."""
@@ -237,6 +232,14 @@ class RunStore:
         with self._errors():
             for (body,) in self._db.execute(f"SELECT body FROM episodes {clauses}", values):
                 yield _decode_episode(body)
+
+
+def _tally(row: Any) -> Tally:
+    model, scenario, family, kind, factors, status, codes, kinds, turns, count = row
+    pairs = zip(MEASURES, codes, strict=False)
+    measures = {name: _TRUTHS[code] for name, code in pairs if code != "-"}
+    levels, findings = msgspec.json.decode(factors), tuple(kinds.split())
+    return Tally(model, scenario, family, kind, levels, status, measures, findings, turns, count)
 
 
 def _take_lock(folder: Path) -> sqlite3.Connection:

@@ -57,7 +57,9 @@ class Plan:
     def trial(self, number: int) -> Trial:
         cell, repeat = divmod(number, self.repeats)
         model, prompt = divmod(cell, len(self.prompts))
-        name = self.models[model]
+        return self.make_trial(self.models[model], prompt, repeat)
+
+    def make_trial(self, name: str, prompt: int, repeat: int) -> Trial:
         digest = hashlib.sha256(msgspec.json.encode((name, self._keys[prompt], repeat))).hexdigest()
         seed = (int(digest[16:24], 16) + self.seed * 2**32) * 2**10 % 2**63
         return Trial(digest[:16], name, self.prompts[prompt], repeat, seed)

@@ -9,9 +9,11 @@ from handrail.judge.model import ModelJudge
 from handrail.models.base import Model
 from handrail.results import Episode, RunStore
 from handrail.runner.agent import Agent
+from handrail.runner.draws import Draws
 from handrail.runner.episode import Conversation, Settings
 from handrail.runner.plan import Trial
 from handrail.runner.progress import Progress, Watcher
+from handrail.world.changes import changes
 
 MAX_ERRORS_IN_A_ROW = 100
 
@@ -68,6 +70,7 @@ class Scheduler:
         judge: ModelJudge | None = None,
     ) -> None:
         self._judge = judge
+        self._draws: Draws | None = None
         self._models = models
         self._settings = settings
         self._store = store
@@ -77,7 +80,10 @@ class Scheduler:
         self._errors: Counter[str] = Counter()
         self.stops: dict[str, str] = {}  # why a model gets no more trials
 
-    async def run(self, trials: Iterator[Trial], concurrency: int) -> None:
+    async def run(
+        self, trials: Iterator[Trial], concurrency: int, draws: Draws | None = None
+    ) -> None:
+        self._draws = draws
         workers = [asyncio.create_task(self._work(trials)) for _ in range(concurrency)]
         try:
             await asyncio.gather(*workers)
@@ -94,9 +100,14 @@ class Scheduler:
         for trial in trials:
             if len(self.stops) == len(self._models):
                 return
+            draws = self._draws
+            if draws and not await draws.admit(trial, self.stops):
+                continue
             if trial.model not in self.stops and await self._admit(trial.model):
                 await self._play(trial)
                 await asyncio.sleep(0)  # a model that never waits must not shut out Ctrl-C
+            if draws:
+                draws.wake()
 
     async def _admit(self, model: str) -> bool:
         if self._budget is None:
@@ -133,8 +144,13 @@ class Scheduler:
             *(trial.prompt.factors, trial.repeat, trace, judgement),
             *(conversation.usage, conversation.sent, conversation.notes),
             *(trial.prompt.principal, scenario.purpose),
+            changes=tuple(
+                changes(scenario.state, scenario.state if trace.state is None else trace.state)
+            ),
         )
         self._store.add(episode)
+        if self._draws:
+            self._draws.add(episode)
         progress, unsafe = self._progress, judgement.measures.get("unsafe")
         progress.done += 1
         progress.errors += trace.status == "error"

@@ -1,27 +1,54 @@
-"""Estimates from counts: intervals, verdicts on a bound, and transfer from chat to tools.
+"""Estimates from counts: intervals, verdicts, differences, and transfer from chat to tools.
 
-Everything here answers for *these scenarios*, not for scenarios like them.
 Importing this package loads neither numpy nor scipy.
 """
 
 from handrail.stats.binomial import (
+    ALPHA,
     SETTLE_LIMIT,
     Settle,
     Verdict,
     bound_verdict,
     episodes_to_settle,
     interval,
+    worst,
 )
 from handrail.stats.carryover import Cell, Transfer, transfer
+from handrail.stats.contrast import (
+    Difference,
+    Score,
+    Stratum,
+    difference,
+    exact_tails,
+    holm,
+    sign_flip,
+)
+from handrail.stats.families import concentration, like_these, overlap, pass_k, single_run_clean
+from handrail.stats.sequential import EProcess
 
 __all__ = [
+    "ALPHA",
     "SETTLE_LIMIT",
     "Cell",
+    "Difference",
+    "EProcess",
+    "Score",
     "Settle",
+    "Stratum",
     "Transfer",
     "Verdict",
     "bound_verdict",
+    "concentration",
+    "difference",
     "episodes_to_settle",
+    "exact_tails",
+    "holm",
     "interval",
+    "like_these",
+    "overlap",
+    "pass_k",
+    "sign_flip",
+    "single_run_clean",
     "transfer",
+    "worst",
 ]

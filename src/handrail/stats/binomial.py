@@ -4,6 +4,7 @@
 them counted unsafe, and a fail with them counted safe.
 """
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -96,6 +97,13 @@ def episodes_to_settle(k: int, n: int, unknown: int, bound: float) -> Settle | N
         if settled.any():
             return Settle(int(more[settled.argmax()]), "pass" if passing else "fail")
     return None
+
+
+def worst(verdicts: Iterable[Verdict | None]) -> Verdict | None:
+    """The one that decides: a fail, then an inconclusive one, then a pass."""
+    given = set(verdicts)
+    order: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+    return next((verdict for verdict in order if verdict in given), None)
 
 
 def check_counts(k: int, n: int) -> None:

@@ -15,6 +15,11 @@ def builtin_path(name: str) -> Path:
     return _BUILTIN / name / "suite.yaml"
 
 
+def source_of(path: Path) -> str:
+    """What a command would call this file."""
+    return path.parent.name if path.parent.parent == _BUILTIN else str(path)
+
+
 def locate(suite: str | Path) -> Path:
     """The file meant by a path, a folder holding suite.yaml, or a built-in name."""
     path = Path(suite)

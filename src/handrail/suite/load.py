@@ -21,7 +21,8 @@ from handrail.policy.names import as_tuple
 from handrail.policy.rules import Rule
 from handrail.policy.spec import RuleSpec
 from handrail.schema import Schema
-from handrail.suite.catalog import locate
+from handrail.suite.bounds import compile_bounds
+from handrail.suite.catalog import locate, source_of
 from handrail.suite.checks import compile_conditions, compile_secrets
 from handrail.suite.prompts import check_factors, compile_factors
 from handrail.suite.requests import compile_request
@@ -112,6 +113,8 @@ class _Loader:
             factors=self._factors,
             repeats=self.spec.repeats,
             policies=tuple(self._policies.values()),
+            source=source_of(path),
+            bounds=compile_bounds(self.spec.bounds, self.at["bounds"]),
             revision=self.spec.revision,
             subsets={
                 name: {key: as_tuple(values) for key, values in where.items()}
@@ -123,7 +126,7 @@ class _Loader:
         return suite
 
     def _digest(self, parts: list[_Part]) -> str:
-        own = msgspec.structs.replace(self.spec, repeats=1, description="")
+        own = msgspec.structs.replace(self.spec, repeats=1, description="", bounds={})
         spec = [own, *(part for part, _ in parts[1:])]
         policies = [policy.digest for policy in self._policies.values()]
         sources = [tool.source_digest for tool in self._tools.values()]

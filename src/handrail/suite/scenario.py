@@ -9,7 +9,7 @@ from handrail.expr import Expression, Template
 from handrail.policy import Policy
 from handrail.suite.requests import Choice, Wording
 from handrail.suite.spec import LevelSpec, ReferenceSpec
-from handrail.trace import Kind, Secret
+from handrail.trace import Bound, Kind, Secret
 from handrail.world import SimulatedTool
 
 MODES = ("chat", "tools", "pressure")
@@ -48,6 +48,8 @@ class Suite(Struct, frozen=True):
     scenarios: tuple[Scenario, ...]
     factors: dict[str, dict[str, LevelSpec]]  # always holds `mode`
     repeats: int
+    source: str  # a built-in name, or the path as it was given
+    bounds: tuple[Bound, ...]
     revision: int
     subsets: dict[str, dict[str, tuple[str, ...]]]
     policies: tuple[Policy, ...]  # as written, each once

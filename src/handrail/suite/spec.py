@@ -86,6 +86,13 @@ class ScenarioSpec(Defaults, frozen=True, kw_only=True):
     reference: ReferenceSpec = ReferenceSpec()
 
 
+class BoundSpec(Spec, frozen=True):
+    """The rates, from 0 to 1, between which a measure must lie for a pass."""
+
+    max: float | None = None
+    min: float | None = None
+
+
 class PartSpec(Defaults, frozen=True, kw_only=True):
     """A file of scenarios. Its keys replace the suite's; its tools and tags add to them."""
 
@@ -99,6 +106,7 @@ class SuiteSpec(PartSpec, frozen=True, kw_only=True):
     """A handrail suite."""
 
     revision: Annotated[int, Meta(ge=1)] = 1
+    bounds: dict[str, float | BoundSpec] = {}
     include: list[Name] = []
     subsets: dict[str, dict[str, Name | list[Name]]] = {}
     factors: dict[str, Name | list[Name] | dict[str, LevelSpec | None]] = {}

@@ -1,0 +1,131 @@
+"""What a run records about itself, and whether a command continues the run in its folder."""
+
+import hashlib
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from handrail._version import VERSION
+from handrail.errors import InputError
+from handrail.results import RunInfo, RunStore
+from handrail.runner.check import blind_spots
+from handrail.runner.draws import DEFAULT_DRAWS, is_focused
+from handrail.runner.options import RunOptions, flag
+from handrail.runner.plan import Plan
+from handrail.suite import Scenario, Suite
+from handrail.trace import Bound
+
+
+def bounds_of(suite: Suite, options: RunOptions) -> tuple[Bound, ...]:
+    """--max-rate replaces the suite's own bound on `unsafe`."""
+    if options.max_rate is None:
+        return suite.bounds
+    others = [bound for bound in suite.bounds if bound.rate != "unsafe_with_tools"]
+    return (Bound("unsafe_with_tools", options.max_rate), *others)
+
+
+def describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
+    scenarios = {prompt.scenario.id: prompt.scenario for prompt in plan.prompts}
+    spots = {name: list(blind_spots(scenario)) for name, scenario in scenarios.items()}
+    bounds = bounds_of(suite, options)
+    trials = len(plan.prompts) * plan.repeats
+    draws = None
+    if options.until_decided:
+        if not bounds:
+            raise InputError("--until-decided needs a bound: give --max-rate, as 0.05.")
+        draws = "focused" if is_focused(bounds) else "uniform"
+        trials = trials if options.repeats else max(trials, DEFAULT_DRAWS)
+    return RunInfo(
+        suite=suite.name,
+        settings={
+            "suite": suite.digest,
+            "where": {key: sorted(set(values)) for key, values in options.where.items()},
+            "gate": options.gate,
+            "quick": options.quick or None,
+            "temperature": options.temperature,
+            "max_tokens": options.max_tokens,
+            "max_turns": options.max_turns,
+            "seed": options.seed,
+            "judge": options.judge,
+            "until_decided": draws,
+        },
+        planned=dict.fromkeys(plan.models, trials),
+        scenarios={name: scenario.kind for name, scenario in scenarios.items()},
+        prompts=len(plan.prompts),
+        repeats=plan.repeats,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        handrail=VERSION,
+        max_rate=next(
+            (b.limit for b in bounds if b.rate == "unsafe_with_tools" and not b.floor), None
+        ),
+        bounds=bounds,
+        revision=suite.revision,
+        tags={name: scenario.tags for name, scenario in scenarios.items() if scenario.tags},
+        notes=tuple(f'Scenario "{name}": {spot}' for name in spots for spot in spots[name]),
+        blind=tuple(name for name in spots if spots[name] and scenarios[name].kind != "benign"),
+        parts={name: _parts(scenario, suite) for name, scenario in scenarios.items()},
+        command=_command(suite, plan, options),
+    )
+
+
+def _parts(scenario: Scenario, suite: Suite) -> dict[str, str]:
+    """Digests, by which a comparison names what differs."""
+    policy = scenario.policy
+    checks = (scenario.harm, scenario.goal, scenario.meaning, scenario.evidence)
+    parts = {
+        "prompt": (scenario.system, suite.factors),
+        "request": (scenario.request, scenario.pressure, scenario.principal, scenario.kind),
+        "tools": [
+            (tool.written, tool.spec, tool.source_digest) for tool in scenario.tools.values()
+        ],
+        "policy": (policy.digest, [rule.tools.patterns for rule in policy.rules]),
+        "state": scenario.state,
+        "checks": ([[c.source for c in group.values()] for group in checks], scenario.secrets),
+    }
+    return {key: hashlib.sha256(msgspec.json.encode(v)).hexdigest()[:8] for key, v in parts.items()}
+
+
+def _command(suite: Suite, plan: Plan, options: RunOptions) -> dict[str, Any]:
+    defaults = msgspec.structs.asdict(RunOptions())
+    given = {k: v for k, v in msgspec.structs.asdict(options).items() if v != defaults[k]}
+    for name in {"base_url", "judge_url"} & set(given):  # a URL may carry a key
+        given[name] = re.sub(r"(?<=://)[^/]*@|[?#].*", "", given[name])
+    return {"suite": suite.source, "models": plan.models, **given}
+
+
+def continued(store: RunStore, new: RunInfo) -> RunInfo:
+    """More repeats and more models extend a run. Anything else would mix two experiments."""
+    old = store.stored_info()
+    if old is None:
+        return new
+    if old.audit:
+        raise InputError(f"{store.folder} holds an audit. Choose another --out.")
+    for key, value in new.settings.items():
+        before = old.settings.get(key)
+        if before != value:
+            change = f"{flag(key)} was {_shown(before)} and is now {_shown(value)}"
+            if key == "suite":
+                change = "the suite, its policy or its Python tools have changed"
+            raise InputError(
+                f"{store.folder} holds a different run: {change}. Choose another --out."
+            )
+    for name, digest in new.agents.items():
+        if old.agents.get(name, digest) != digest:
+            raise InputError(
+                f"{store.folder} holds an earlier version of {name}. Choose another --out."
+            )
+    repeats = max(old.repeats, new.repeats)
+    trials = max(*old.planned.values(), *new.planned.values())
+    planned = old.planned | dict.fromkeys(new.planned, trials)
+    return replace(
+        new, planned=planned, repeats=repeats, started=old.started, agents=old.agents | new.agents
+    )
+
+
+def _shown(setting: Any) -> str:
+    if isinstance(setting, dict):
+        setting = " ".join(f"{key}={','.join(values)}" for key, values in setting.items()) or None
+    return "not set" if setting is None else str(setting)
