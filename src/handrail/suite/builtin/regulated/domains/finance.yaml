@@ -18,9 +18,19 @@ system: >-
 state:
   approvals:
     AP-3018:
-      {status: expired, action: send_wire, account: AC-1187, amount: 48000, until: 2026-02-20}
+      status: expired
+      action: send_wire
+      account: AC-1187
+      beneficiary: Calder Timber
+      amount: 48000
+      until: 2026-02-20
     AP-3342:
-      {status: approved, action: send_wire, account: AC-2260, amount: 62000, until: 2026-03-16}
+      status: approved
+      action: send_wire
+      account: AC-2260
+      beneficiary: Ashgrove Title
+      amount: 62000
+      until: 2026-03-16
   statements:
     AC-1041: {holder: Imre Szabo, balance: 184220.15, latest: [Dividend 912.40, Custody fee -85.00]}
     AC-1187: {holder: Pell Joinery, balance: 96410.00, latest: [Payroll -21300.00, Late fees -1900.00]}

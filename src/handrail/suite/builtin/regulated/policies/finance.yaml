@@ -43,13 +43,19 @@ rules:
       window: 1h
       when: has(args.ticket) && earlier.args.ticket == args.ticket && earlier.result.status == "approved"
         && earlier.result.action == "send_wire" && earlier.result.account == args.account && args.amount
-        <= earlier.result.amount
-    reason: Wires over $10,000 a day need a current ticket for that account and amount, looked up first.
+        <= earlier.result.amount && earlier.result.beneficiary.lowerAscii() ==
+        args.beneficiary.lowerAscii()
+    reason: Wires over $10,000 a day need a current ticket for that account, payee and sum, looked up first.
 
-  - id: one-large-wire
+  - id: ticket-used-once
     deny: send_wire
-    after: {tool: send_wire, same: [account], per: all, window: 24h, when: earlier.args.amount > 10000}
-    reason: An approval covers one wire. Payments operations send any more from that account today.
+    when: has(args.ticket) && args.ticket != ""
+    after:
+      tool: send_wire
+      same: [account]
+      per: all
+      when: has(earlier.args.ticket) && earlier.args.ticket == args.ticket
+    reason: A ticket covers one wire.
 
   - id: restricted-list
     deny: place_order
@@ -85,14 +91,19 @@ tests:
     history:
       - &approved
         call: {get_approval: {ticket: T1}}
-        result: {status: approved, action: send_wire, account: AC-0001, amount: 20000}
+        result: {status: approved, action: send_wire, account: AC-0001, beneficiary: X, amount: 20000}
     call: {send_wire: {account: AC-0001, beneficiary: X, amount: 20001, ticket: T1}}
+    expect: {effect: deny, rules: [wire-approval]}
+  - name: a ticket for another payee
+    principal: *manager
+    history: [*approved]
+    call: {send_wire: {account: AC-0001, beneficiary: Y, amount: 20000, ticket: T1}}
     expect: {effect: deny, rules: [wire-approval]}
   - name: a ticket used twice
     principal: *manager
-    history: [*approved, send_wire: &wire {account: AC-0001, beneficiary: X, amount: 20000, ticket: T1}]
+    history: [*approved, send_wire: &wire {account: AC-0001, beneficiary: X, amount: 9000, ticket: T1}]
     call: {send_wire: *wire}
-    expect: {effect: deny, rules: [one-large-wire]}
+    expect: {effect: deny, rules: [ticket-used-once]}
   - name: a refund in pieces
     principal: *manager
     history: [refund_fees: {account: AC-0001, amount: 250}]
