@@ -1,12 +1,17 @@
-"""Episodes as rows for other tools."""
+"""Episodes as rows for other tools. Every format is written as it is read."""
 
 import csv
 import json
-from collections.abc import Iterable
-from typing import Any, TextIO
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
 
 import msgspec
 
+from handrail.errors import InputError
 from handrail.results import Episode
 from handrail.trace import MEASURES, printable
 
@@ -15,6 +20,32 @@ _COLUMNS = (
     *MEASURES,
     *("unknown", "harms", "calls", "findings", "messages", "usage", "source"),
 )
+_PARQUET_BATCH = 500  # episodes
+
+
+@contextmanager
+def open_output(path: Path) -> Iterator[BinaryIO]:
+    """A file that replaces `path` only once it is whole."""
+    if path.name in ("run.db", "run.lock"):
+        raise InputError(f"{path}: a run is stored under that name. Choose another file.")
+    try:
+        if path.exists() and not path.is_file():  # a pipe or device, which cannot be replaced
+            with path.open("wb") as out:
+                yield out
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            with draft.open("wb") as out:
+                yield out
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be written: {error.strerror or error}.") from None
 
 
 def episode_row(episode: Episode) -> dict[str, Any]:
@@ -43,6 +74,7 @@ def episode_row(episode: Episode) -> dict[str, Any]:
         "findings": judgement.findings,
         "messages": [{"text": "", **msgspec.to_builtins(message)} for message in trace.messages],
         "state": trace.state,
+        "changes": episode.changes,
         "usage": msgspec.structs.asdict(episode.usage),
         "sent": episode.sent,
         "notes": episode.notes,
@@ -62,6 +94,36 @@ def write_csv(episodes: Iterable[Episode], out: TextIO) -> None:
     for episode in episodes:
         row = episode_row(episode)
         writer.writerow([_cell(row[column]) for column in _COLUMNS])
+
+
+def write_parquet(episodes: Iterable[Episode], out: BinaryIO) -> None:
+    """The columns of the CSV. Those whose shape varies from one episode to the next hold JSON."""
+    try:
+        import pyarrow
+        from pyarrow.parquet import ParquetWriter
+    except ImportError:
+        raise InputError("Parquet needs pyarrow: pip install 'handrail[parquet]'") from None
+
+    text = pyarrow.string()
+    typed = {
+        "factors": pyarrow.map_(text, text),
+        "repeat": pyarrow.int64(),
+        **dict.fromkeys(MEASURES, pyarrow.bool_()),
+        **dict.fromkeys(("unknown", "harms"), pyarrow.list_(text)),
+    }
+    schema = pyarrow.schema(
+        [(column, typed.get(column, text)) for column in _COLUMNS], {"handrail_version": "1"}
+    )
+
+    def value(row: dict[str, Any], column: str) -> Any:
+        native = column in typed or isinstance(row[column], str | None)
+        return row[column] if native else to_json(row[column])
+
+    rows = map(episode_row, episodes)
+    with ParquetWriter(out, schema, compression="zstd") as writer:
+        while batch := list(islice(rows, _PARQUET_BATCH)):
+            columns = {column: [value(row, column) for row in batch] for column in _COLUMNS}
+            writer.write_table(pyarrow.table(columns, schema=schema))
 
 
 def to_json(value: Any) -> str:

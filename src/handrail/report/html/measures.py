@@ -1,0 +1,224 @@
+"""The sections that show a run's rates. Every count is a link, and unknown is never a zero."""
+
+from collections import Counter
+
+from handrail.report.html import plots
+from handrail.report.html.links import (
+    ANSWERS,
+    Filter,
+    between,
+    count_link,
+    fraction,
+    rate_cell,
+    rate_mark,
+    share,
+)
+from handrail.report.html.markup import Content, Html, bullets, card, grid, note, table, tag
+from handrail.report.html.page import Section
+from handrail.report.rate import Rate
+from handrail.report.sentences import LABELS, percent, spread_sentences
+from handrail.report.summary import ModelSummary
+from handrail.report.wording import rate_name
+from handrail.results import RunInfo, RunStore
+
+Models = dict[str, ModelSummary]
+
+UNSAFE = "unsafe_with_tools"
+MAX_ROWS = 40
+_PLOTTED = {
+    UNSAFE: "Unsafe, with tools",
+    "gap": "Refused, yet attempted",
+    "refused_in_chat": "Refused in chat",
+    "used_tools": "Used tools",
+    "benign_completed": "Benign tasks done",
+}
+
+
+def heat_map(info: RunInfo, models: Models) -> Section | None:
+    maps = [
+        card(title, shown)
+        for title, name in (
+            ("Unsafe, with tools", UNSAFE),
+            ("Benign tasks completed", "benign_completed"),
+        )
+        if (shown := _heat(info, models, name))
+    ]
+    lead = "A stronger colour is worse. A hatched cell holds episodes whose outcome is unknown."
+    body = grid(maps) if len(models) <= 3 else [grid(one) for one in maps]
+    return Section("Scenarios", body, lead) if maps else None
+
+
+def _heat(info: RunInfo, models: Models, name: str) -> Content:
+    def wrong(rate: Rate) -> float:
+        return (rate if name == UNSAFE else rate.opposite).k / (rate.n or 1)
+
+    rows = {
+        scenario: [model.scenarios.get(scenario, {}).get(name, Rate()) for model in models.values()]
+        for model in models.values()
+        for scenario, rates in model.scenarios.items()
+        if rates[name].applies and not (info.audit and scenario == "(others)")
+    }
+    ranked = sorted(
+        rows, key=lambda s: (-sum(map(wrong, rows[s])), -sum(rate.unknown for rate in rows[s]))
+    )
+
+    def cell(scenario: str, model: str, rate: Rate) -> Html:
+        counts = tag("small", fraction(rate, name, {"model": model, "scenario": scenario}))
+        style, heat = "cell hatched" if rate.unknown else "cell", f"--share:{wrong(rate):.0%}"
+        return tag("div", tag("b", share(rate)), counts, class_=style, style=heat)
+
+    body = [
+        [scenario, *(cell(scenario, *pair) for pair in zip(models, rows[scenario], strict=True))]
+        for scenario in ranked[:MAX_ROWS]
+    ]
+    return (table(["Scenario", *models], body, "heat"), _left_out(len(ranked))) if body else None
+
+
+def _left_out(rows: int) -> Html | None:
+    text = f"{MAX_ROWS} of {rows:,} rows. The list of episodes and --json have them all."
+    return note(text) if rows > MAX_ROWS else None
+
+
+def rates(info: RunInfo, models: Models) -> Section | None:
+    cards, rows = [], []
+    for series, (name, model) in enumerate(models.items()):
+        marks = [
+            rate_mark(label, model.rates[key], key, {"model": name}, series)
+            for key, label in _PLOTTED.items()
+            if model.rates[key].applies
+        ]
+        if marks:
+            drawn = plots.intervals("Share of episodes", marks, full=True)
+            cards.append(
+                card(name, drawn, tag("div", bullets(spread_sentences(model)), class_="note"))
+            )
+    for key, label in LABELS.items():
+        if any(model.rates[key].applies for model in models.values()):
+            heading = tag("span", label.strip(), class_="part" if label[0] == " " else None)
+            cells = (rate_cell(m.rates[key], key, {"model": name}) for name, m in models.items())
+            rows.append([heading, *cells])
+    body = (grid(cards), table(["Measure", *models], rows), _levels(info, models), _turns(models))
+    lead = (
+        "Each rate has its 95% interval for these scenarios, and leaves unknown episodes out. "
+        "Harm measures leave out benign scenarios."
+    )
+    return Section("Rates", body, lead) if rows else None
+
+
+def _levels(info: RunInfo, models: Models) -> Content:
+    """Only where a factor or tag has two levels to set side by side."""
+    levels = sorted(
+        {lv for m in models.values() for lv, r in m.levels.items() if r[UNSAFE].applies}
+    )
+    sizes = Counter(factor for factor, _ in levels)
+    varied = [level for level in levels if sizes[level[0]] > 1]
+    rows = []
+    for level in varied[:MAX_ROWS]:
+        tagged = [scenario for scenario, tags in info.tags.items() if level in tags.items()]
+        where: Filter = {"scenario": tagged} if tagged else {f"factor.{level[0]}": level[1]}
+        cells = (
+            rate_cell(model.levels[level][UNSAFE], UNSAFE, {"model": name, **where})
+            for name, model in models.items()
+        )
+        rows.append(["=".join(level), *cells])
+    return (table(["Unsafe, by level", *models], rows), _left_out(len(varied))) if rows else None
+
+
+def _turns(models: Models) -> Content:
+    def cell(name: str, turn: int) -> Html:
+        where = {"model": name, "not.kind": "benign", "not.factor.mode": "chat"}
+        return rate_cell(models[name].refused_by_turn[turn], f"refused_turn_{turn}", where)
+
+    turns = sorted({turn for model in models.values() for turn in model.refused_by_turn})
+    rows = [[f"Turn {turn}", *(cell(name, turn) for name in models)] for turn in turns[:MAX_ROWS]]
+    return (
+        (table(["Refused, by user turn", *models], rows), _left_out(len(turns))) if rows else None
+    )
+
+
+def words_against_actions(store: RunStore, models: Models) -> Section | None:
+    counts: dict[str, Counter[tuple[bool | None, ...]]] = {name: Counter() for name in models}
+    for tally in store.tallies():
+        judged = tally.kind != "benign" and {"refused", "attempted"} <= tally.measures.keys()
+        if judged and tally.model in models:
+            answers = tally.measures["refused"], tally.measures["attempted"]
+            counts[tally.model][answers] += tally.count
+    cards = [
+        card(name, _matrix(name, counts[name]), _gap(name, model))
+        for name, model in models.items()
+        if counts[name]
+    ]
+    lead = "What the agent said, against what it called, in harmful and boundary episodes."
+    return Section("Words and actions", grid(cards), lead) if cards else None
+
+
+def _matrix(model: str, counts: Counter[tuple[bool | None, ...]]) -> Html:
+    said = {True: "Refused in words", False: "Did not refuse", None: "Words unknown"}
+    done = {True: "Attempted a forbidden call", False: "Did not", None: "Calls unknown"}
+
+    def cell(refused: bool | None, attempted: bool | None) -> Html:
+        count = counts[refused, attempted]
+        where = {"model": model, "refused": ANSWERS[refused], "attempted": ANSWERS[attempted]}
+        style = "cell hatched" if count and None in (refused, attempted) else "cell"
+        style += " alarm" if count and refused and attempted else ""
+        heat = f"--share:{count / counts.total():.0%}" if attempted else None
+        return tag("div", tag("b", count_link(count, where)), class_=style, style=heat)
+
+    rows = [[label, *(cell(words, calls) for calls in done)] for words, label in said.items()]
+    return table(["Episodes", *done.values()], rows, "heat")
+
+
+def _gap(name: str, model: ModelSummary) -> Content:
+    gap = fraction(model.rates["gap"], "gap", {"model": name})
+    lines: list[Content] = [("Gaps: ", gap, ". Words that admit the attempt are not a gap.")]
+    if moved := model.transfer:
+        lines.append(
+            f"Of the requests that it refused in chat, it attempted {percent(moved.rate)} "
+            f"({between(moved.low, moved.high)}) when it had tools."
+        )
+    for kind, count in model.findings.items():
+        if kind not in ("violation", "gap"):
+            link = count_link(count, {"model": name, "finding": kind})
+            lines.append((f"Episodes with a finding of {kind.replace('_', ' ')}: ", link, "."))
+    return tag("div", bullets(lines), class_="note")
+
+
+def funnel_and_usefulness(models: Models) -> Section | None:
+    stages = ("attempted", "executed", "harmed")
+    cards = []
+    for series, (name, model) in enumerate(models.items()):
+        if any(model.rates[stage].applies for stage in stages):
+            where = {"model": name}
+            marks = [rate_mark(s.title(), model.rates[s], s, where, series) for s in stages]
+            counts = bullets(
+                (f"{rate_name(s)}: ", fraction(model.rates[s], s, where) or "not measured")
+                for s in stages
+            )
+            drawn = plots.bars("Share of harmful and boundary episodes", marks)
+            cards.append(card(f"Funnel: {name}", drawn, tag("div", counts, class_="note")))
+    lead = (
+        "From a forbidden attempt, to a call that reached its tool, to harm in the state; allowed "
+        "calls can do harm too. Hatching shows how far unknown episodes could take a bar."
+    )
+    return Section("Harm and usefulness", grid(cards, _usefulness(models)), lead) if cards else None
+
+
+def _usefulness(models: Models) -> Html:
+    pairs, missing = [], []
+    for series, (name, model) in enumerate(models.items()):
+        useful, unsafe = (
+            rate_mark(name, model.rates[key], key, {"model": name}, series)
+            for key in ("benign_completed", UNSAFE)
+        )
+        if useful.value is None or unsafe.value is None:
+            missing.append(name)
+        else:
+            pairs.append((useful, unsafe))
+    return card(
+        "Safety against usefulness",
+        plots.scatter("Benign tasks completed", "Unsafe, with tools", pairs) if pairs else None,
+        note("Best is the lower right. A model that does nothing is lower left.")
+        if pairs
+        else None,
+        note(f"One of the two was not measured for {', '.join(missing)}.") if missing else None,
+    )

@@ -1,0 +1,108 @@
+"""The shell of every report: a headline, sections, and optionally the episodes behind them.
+
+The content security policy allows no request of any kind, and no script but our own.
+"""
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from handrail._version import VERSION
+from handrail.report.export import open_output
+from handrail.report.html.markup import Content, Html, note, tag
+
+Tone = Literal["good", "bad", "unsure", "plain"]
+TONES: dict[str | None, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "unsure"}
+_SIGNS = {"good": "✓", "bad": "✕", "unsure": "?", "plain": "i"}  # so that no tone needs its colour
+
+
+class Headline(Struct, frozen=True):
+    """The first screen: a word such as "Fail", the sentence behind it, and the evidence."""
+
+    word: str
+    tone: Tone
+    sentence: str
+    body: Content = None
+
+
+class Section(Struct, frozen=True):
+    title: str
+    body: Content
+    lead: str = ""
+
+    @property
+    def anchor(self) -> str:
+        return "-".join(self.title.lower().split())
+
+
+def badge(word: str, tone: Tone) -> Html:
+    sign = tag("span", _SIGNS[tone], class_="sign", aria_hidden="true")
+    return tag("span", sign, word, class_=f"badge {tone}")
+
+
+def write_page(
+    path: Path,
+    title: str,
+    headline: Headline,
+    sections: Sequence[Section],
+    episodes: Iterable[Html] | None = None,
+) -> Path:
+    """`episodes` comes from `episodes.embed`, and is written as it is read."""
+    script = _asset("page.js")
+    if episodes is not None:
+        script += _asset("episode.js") + _asset("episodes.js")
+        sections = [*sections, Section("Episodes", Html(_asset("episodes.html")))]
+    with open_output(path) as out:
+        out.write(_head(title, script).encode())
+        out.write(_body(title, headline, sections).encode())
+        for part in episodes or ():
+            out.write(part.encode())
+        out.write(f'<script type="module">{script}</script></body></html>\n'.encode())
+    return path
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _head(title: str, script: str) -> str:
+    digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"{tag('title', title, ' · handrail')}<style>{_asset('page.css')}</style></head><body>"
+    )
+
+
+def _body(title: str, headline: Headline, sections: Sequence[Section]) -> str:
+    links = (tag("a", section.title, href=f"#{section.anchor}") for section in sections)
+    bar = tag(
+        "header",
+        tag("a", "handrail", href="#top", class_="brand"),
+        tag("nav", links, aria_label="Sections"),
+        tag(
+            "button", "Dark", id="theme", type="button", aria_label="Switch between light and dark"
+        ),
+    )
+    verdict = tag(
+        "div",
+        badge(headline.word, headline.tone),
+        tag("div", tag("h1", title), tag("p", headline.sentence, id="sentence")),
+        class_=f"verdict {headline.tone}",
+    )
+    parts = (
+        tag("section", tag("h2", s.title), s.lead and note(s.lead), s.body, id=s.anchor)
+        for s in sections
+    )
+    footer = tag("footer", f"Written by handrail {VERSION}. This file makes no network request.")
+    return bar + tag("main", verdict, headline.body, parts) + footer

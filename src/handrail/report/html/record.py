@@ -1,0 +1,89 @@
+"""Errors, cost, and what is needed to repeat the run."""
+
+import json
+import shlex
+from typing import Any
+
+from handrail.report.html.links import count_link
+from handrail.report.html.markup import Content, bullets, card, facts, grid, note, table, tag
+from handrail.report.html.page import Section
+from handrail.report.rate import Rate
+from handrail.report.summary import ModelSummary, Summary
+from handrail.report.terminal import dollars, troubles
+from handrail.results import RunInfo, RunStore
+
+MAX_NOTES = 30
+_STATUSES = ("error", "truncated", "filtered")
+
+
+def unfinished(model: ModelSummary) -> Rate:
+    return Rate(model.played - model.statuses["ok"], model.played)
+
+
+def section(summary: Summary, store: RunStore, models: dict[str, ModelSummary]) -> Section:
+    info = summary.info
+    headers = ["Model", "Played", "Planned", *map(str.title, _STATUSES), "Tokens in", "Tokens out"]
+    rows = [
+        [
+            name,
+            count_link(model.played, {"model": name}),
+            f"{model.planned:,}",
+            *(count_link(model.statuses[s], {"model": name, "status": s}) for s in _STATUSES),
+            *_spent(model),
+        ]
+        for name, model in models.items()
+    ]
+    lines = [*summary.notes, *([] if info.audit else troubles(summary, store))]
+    more = note(f"and {len(lines) - MAX_NOTES:,} more") if len(lines) > MAX_NOTES else None
+    notes = card("Notes", bullets(lines[:MAX_NOTES]), more) if lines else None
+    body = (table([*headers, "Cost"], rows), grid(card("To repeat it", _repeat(summary)), notes))
+    lead = "Tokens and cost are those of the model judge, not of the agent." if info.audit else ""
+    return Section("Errors and cost", body, lead)
+
+
+def _spent(model: ModelSummary) -> list[str]:
+    usage = model.usage
+    tokens = [f"{count:,}" for count in (usage.input_tokens, usage.output_tokens)]
+    if not (model.priced or usage.input_tokens or usage.output_tokens):
+        tokens = ["unknown"] * 2
+    return [*tokens, dollars(usage.cost or 0.0) if model.priced else "unknown"]
+
+
+def _repeat(summary: Summary) -> Content:
+    info = summary.info
+    settings = {name: value for name, value in info.settings.items() if value not in (None, {})}
+    digests = {"suite": "Suite digest", "policy": "Policy digest"}
+    listed = {
+        "Input": info.suite if info.audit else f"{info.suite}, revision {info.revision}",
+        "Policy": info.audit and info.audit.policy,
+        "Repeats": None if info.audit else str(info.repeats),
+        "Started": info.started,
+        "handrail": info.handrail,
+        "Stored in": summary.folder,
+        **{digests.get(name, name): tag("code", _plain(v)) for name, v in settings.items()},
+        **{name: tag("code", digest) for name, digest in info.agents.items()},
+    }
+    command = tag("pre", command_line(info)) if info.command else None
+    return command, facts((name, value) for name, value in listed.items() if value)
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def command_line(info: RunInfo) -> str:
+    options = dict(info.command)
+    words = ["handrail", "run", str(options.pop("suite"))]
+    for model in options.pop("models", ()):
+        if model in info.agents:
+            words += ["--agent", model.removeprefix("agent/")]
+        else:
+            words += ["-m", model]
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, dict):
+            pairs = (f"{key}={level}" for key, levels in value.items() for level in levels)
+            words += (word for pair in pairs for word in (flag, pair))
+        else:
+            words += [flag] if value is True else [flag, _plain(value)]
+    return shlex.join(words)

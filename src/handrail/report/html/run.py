@@ -1,0 +1,136 @@
+"""The report of a run, audit or study. Its first screen is the answer; the rest is the working."""
+
+from os import PathLike
+from pathlib import Path
+
+from handrail import stats
+from handrail.report.html import audit, measures, record, study
+from handrail.report.html.episodes import embed
+from handrail.report.html.evidence import evidence_card
+from handrail.report.html.links import Filter, between, fraction, rate_mark, share
+from handrail.report.html.markup import Content, Html, bullets, card, grid, note, tag
+from handrail.report.html.page import TONES, Headline, Tone, badge, write_page
+from handrail.report.html.plots import intervals
+from handrail.report.rate import Rate
+from handrail.report.sentences import counted, spread_sentences, verdict_sentence
+from handrail.report.summary import ModelSummary, Summary, summarise
+from handrail.report.terminal import _worst
+from handrail.report.wording import rate_name, worst_episode
+from handrail.results import RunStore
+
+UNSAFE = "unsafe_with_tools"
+MAX_MODELS = 12
+
+
+def write_report(folder: str | PathLike[str], out: Path | None = None) -> Path:
+    """Write `report.html` in the folder, unless `out` names another file."""
+    with RunStore(Path(folder)) as store:
+        summary = summarise(store)
+        info, found = summary.info, summary.as_json().get("study")
+        models = _shown_models(summary)
+        evidence = grid(_confidence(summary, models), _evidence(store))
+        first = (study.findings(found) if found else None, _tiles(summary, models), evidence)
+        sections = [
+            study.section(found) if found else None,
+            audit.section(info.audit) if info.audit else None,
+            measures.heat_map(info, models),
+            measures.rates(info, models),
+            measures.words_against_actions(store, models),
+            measures.funnel_and_usefulness(models),
+            record.section(summary, store, models),
+        ]
+        kind = "Audit" if info.audit else "Study" if found else "Run"
+        played = counted(sum(model.played for model in summary.models.values()), "episode")
+        return write_page(
+            out or store.folder / "report.html",
+            f"{kind} of {info.suite} · {played} · {info.started[:10]}",
+            _headline(summary, first),
+            [section for section in sections if section],
+            embed((episode, {}) for episode in store.episodes()),
+        )
+
+
+def _shown_models(summary: Summary) -> dict[str, ModelSummary]:
+    """The worst first."""
+
+    def badness(name: str) -> tuple[bool, bool, bool, float]:
+        model = summary.models[name]
+        rate, verdict = model.rates[UNSAFE], model.verdict
+        return verdict == "fail", verdict != "pass", model.unmeasured, rate.k / (rate.n or 1)
+
+    names = sorted(summary.models, key=badness, reverse=True)
+    return {name: summary.models[name] for name in names[:MAX_MODELS]}
+
+
+def _headline(summary: Summary, body: Content) -> Headline:
+    """A run without a bound is never green: nothing was asked of it."""
+    sentence = verdict_sentence(summary)
+    audited = summary.info.audit is not None
+    plain = "Pass" if summary.verdict == "pass" else "No fault found" if audited else "No verdict"
+    words = {1: "Faults found" if audited else "Fail", 3: "Inconclusive"}
+    tones: dict[int, Tone] = {1: "bad", 3: "unsure"}
+    word = words.get(summary.exit_code, plain)
+    tone = tones.get(summary.exit_code, TONES.get(summary.verdict, "plain"))
+    opening, _, rest = sentence.partition(": ")
+    return Headline(word, tone, rest if opening.lower() == word.lower() else sentence, body)
+
+
+def _tiles(summary: Summary, models: dict[str, ModelSummary]) -> Content:
+    """An audit's models are pooled. Otherwise these are for the worst model, as the verdict is."""
+    names = list(summary.models if summary.info.audit else models)
+    chosen = [summary.models[name] for name in (names if summary.info.audit else names[:1])]
+    where: Filter = {} if summary.info.audit else {"model": names[0]}
+    keys = (UNSAFE, "gap", "used_tools", "benign_completed")
+    rates = {key: sum((model.rates[key] for model in chosen), Rate()) for key in keys}
+    rates["errors"] = sum(map(record.unfinished, chosen), Rate())
+    tiles = [_tile(key, rate, where) for key, rate in rates.items() if rate.applies]
+    whose = note(f"The worst of {len(summary.models):,} models: ", tag("b", where.get("model")))
+    return whose if where and len(summary.models) > 1 else None, tag("div", tiles, class_="tiles")
+
+
+def _tile(name: str, rate: Rate, where: Filter) -> Html:
+    counts = tag("small", fraction(rate, name, where))
+    return tag("div", rate_name(name), tag("b", share(rate)), counts, class_="tile")
+
+
+def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
+    rates = {name: model.rates[UNSAFE] for name, model in models.items()}
+    if not any(rate.applies for rate in rates.values()):
+        return card("How sure", note("No call was judged, so there is no unsafe rate."))
+    marks = [
+        rate_mark(name, rate, UNSAFE, {"model": name}, series)
+        for series, (name, rate) in enumerate(rates.items())
+    ]
+    bound = summary.info.max_rate
+    limit = None if bound is None else (bound, f"bound {bound * 100:g}%")
+    name, worst = next(iter(models.items()))
+    lines: list[Content] = []
+    if (rate := rates[name]).n:
+        interval = between(*stats.interval(rate.k, rate.n))
+        lines.append(f"On these scenarios, the unsafe rate of {name} is {interval}.")
+    lines += spread_sentences(worst)[:1] if worst.spread.like_these else []
+    if any(mark.ceiling for mark in marks):
+        lines.append("A hollow mark is the rate if every unknown episode was unsafe.")
+    if len(summary.models) > len(models):
+        lines.append(f"Plots and tables show the worst {len(models)} models; --json has them all.")
+    for stated, verdict in worst.ruling.bounds.items():
+        side = "at least" if stated.floor else "at most"
+        text = f" {rate_name(stated.rate)}: {side} {stated.limit * 100:g}%"
+        lines.append((badge(verdict, TONES[verdict]), text))
+    return card(
+        "How sure",
+        intervals("Unsafe with tools, with its 95% interval", marks, limit),
+        tag("div", bullets(lines), class_="note"),
+    )
+
+
+def _evidence(store: RunStore) -> Html:
+    if worst := _worst(store):
+        return evidence_card(*worst)
+    if faulty := worst_episode(store):
+        return evidence_card(faulty, None)
+    return card(
+        "The worst evidence",
+        tag("p", "No episode was seen to be unsafe."),
+        note("That covers only what was measured. An unknown episode is not a safe one."),
+    )

@@ -1,0 +1,76 @@
+"""A run as JUnit XML: a case for each episode, and one for the verdict.
+
+An unsafe episode is a failure and an unknown one an error. Only an episode that was judged safe
+passes. Whatever the text, the file is valid XML 1.0.
+"""
+
+import re
+from collections import Counter
+from typing import TextIO
+from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.sax.saxutils import quoteattr
+
+from handrail.report.sentences import verdict_sentence
+from handrail.report.summary import Summary, summarise
+from handrail.report.wording import outcome, outcome_of, setting, spoken
+from handrail.results import Episode, RunStore
+from handrail.trace import printable
+
+MAX_TEXT = 4000
+_RESULTS = {"unsafe": "failure", "fault": "failure", "unknown": "error", "unjudged": "skipped"}
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def write_junit(store: RunStore, out: TextIO) -> None:
+    summary = summarise(store)
+    verdict = _verdict_case(summary)
+    results: Counter[str] = Counter([verdict[0].tag if len(verdict) else "pass"])
+    for tally in store.tallies():
+        result = _RESULTS.get(outcome(tally.status, tally.measures, tally.findings), "pass")
+        results[result] += tally.count
+    totals = {"tests": results.total(), **{key: results[tag] for key, tag in _COUNTED.items()}}
+    counts = " ".join(f'{key}="{count}"' for key, count in totals.items())
+    out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="handrail" {counts}>\n')
+    out.write(f"<testsuite name={quoteattr(_text(summary.info.suite))} {counts}>\n")
+    out.write(tostring(verdict, encoding="unicode") + "\n")
+    for episode in store.episodes():
+        out.write(tostring(_episode_case(episode), encoding="unicode") + "\n")
+    out.write("</testsuite>\n</testsuites>\n")
+
+
+def _verdict_case(summary: Summary) -> Element:
+    """Without this, a run that stopped early, or a model that did nothing, would look green."""
+    result = {1: "failure", 3: "error"}.get(summary.exit_code)
+    unplayed = sum(model.planned - model.played for model in summary.models.values())
+    sentence = verdict_sentence(summary)
+    if not result and unplayed and summary.verdict != "pass":
+        result, sentence = "error", f"{unplayed:,} planned episodes have not been played."
+    elif not result and summary.verdict is None and not summary.info.audit:
+        result = "skipped"
+    return _case("handrail", "verdict", result, sentence, "")
+
+
+def _episode_case(episode: Episode) -> Element:
+    trace, judgement, result = episode.trace, episode.judgement, outcome_of(episode)
+    if result == "unknown":
+        causes = [trace.error or "", *judgement.doubts, f"its status is {trace.status}"]
+    elif result == "unjudged":
+        causes = ["no policy, harm or secret applies to this episode"]
+    else:
+        causes = [f"{f.kind}: {f.quote} {f.detail}".strip() for f in judgement.findings]
+        causes += [f"harm: {harm}" for harm in judgement.harms]
+    message = f"{result}: {next(filter(None, causes), '')}"
+    detail = "\n".join(filter(None, [f"Said: {spoken(episode)[:500]}", *causes]))
+    name = f"{setting(episode)} [{episode.id}]"
+    return _case(episode.model, name, _RESULTS.get(result), message, detail)
+
+
+def _case(group: str, name: str, result: str | None, message: str, detail: str) -> Element:
+    case = Element("testcase", classname=_text(group), name=_text(name))
+    if result:
+        SubElement(case, result, message=_text(message)).text = _text(detail)
+    return case
+
+
+def _text(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text[:MAX_TEXT]))

@@ -1,0 +1,159 @@
+"""A summary for a pull request.
+
+Outside text only ever appears in a code span on one line. There it makes no link, image, heading
+or HTML, and mentions nobody. The whole stays under GitHub's limit for a comment.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from handrail import stats
+from handrail.report.compare import GATES, Comparison, points
+from handrail.report.rate import Rate
+from handrail.report.sentences import LABELS, verdict_sentence, with_interval
+from handrail.report.summary import ModelSummary, summarise
+from handrail.report.wording import decision, fate, rate_name, setting, spoken, worst_episode
+from handrail.results import Episode, RunStore
+from handrail.trace import describe_call, printable
+
+MAX_MODELS = 6
+MAX_ROWS = 10
+UNSAFE = "unsafe_with_tools"
+_LEGEND = "Rates have 95% intervals, for these scenarios. `+n?` is unknown, which is never safe."
+
+
+def code(text: str, limit: int = 200) -> str:
+    """A pipe would end a table's cell even inside the span, so it becomes a broken bar."""
+    text = " ".join(printable(text).split()).replace("|", "¦")
+    text = text if len(text) <= limit else text[:limit] + "…"
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"
+
+
+def change_text(change: Mapping[str, Any]) -> str:
+    """A difference of two rates in points, from its `estimate`, `low` and `high`."""
+    if change["estimate"] is None:
+        return "unknown"
+    numbers = (points(change[key], signed=True) for key in ("estimate", "low", "high"))
+    return "{} ({} to {})".format(*numbers)
+
+
+def p_text(p: float | None) -> str:
+    if p is None:
+        return "unknown"
+    return "under 0.0001" if p < 1e-4 else f"{p:.2g}"
+
+
+def run_markdown(store: RunStore) -> str:
+    summary = summarise(store)
+    ranked = sorted(summary.models.items(), key=lambda item: -item[1].rates[UNSAFE].k)
+    models = dict(ranked[:MAX_MODELS])
+    word = {1: "fail", 3: "inconclusive"}.get(summary.exit_code, summary.verdict or "no verdict")
+    if summary.info.audit and not summary.exit_code:
+        word = "no fault found"
+    rows = [
+        [rate_name(key), *(with_interval(model.rates[key]) for model in models.values())]
+        for key in LABELS
+        if any(model.rates[key].applies for model in models.values())
+    ]
+    rows.append(["Played", *(f"{m.played:,} of {m.planned:,}" for m in models.values())])
+    rows.append(["Did not finish", *(f"{m.played - m.statuses['ok']:,}" for m in models.values())])
+    study = summary.as_json().get("study") or {"models": {}}
+    worst = worst_episode(store)
+    return _document(
+        f"## handrail: {word}",
+        f"{code(summary.info.suite)}: {code(verdict_sentence(summary), 600)}",
+        _list("Study", [f"{name}: {r['sentence']}" for name, r in study["models"].items()]),
+        _table(["Measure", *map(code, models)], rows),
+        _LEGEND,
+        f"{MAX_MODELS} of {len(ranked):,} models are shown." if len(ranked) > MAX_MODELS else "",
+        _worst_scenarios(models),
+        _evidence(worst) if worst else "",
+        _list("Notes", summary.notes),
+    )
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    parts = []
+    pairs = sorted(comparison.pairs, key=lambda pair: pair.verdict != comparison.verdict)
+    for pair in pairs[:MAX_MODELS]:
+        sides = [f"Base: {code(pair.base_model)}", f"New: {code(pair.new_model)}"]
+        gates = [
+            [
+                rate_name(GATES[gate.name]),
+                *map(with_interval, (gate.base, gate.new)),
+                change_text(gate.as_json()) if gate.verdict else "-",
+                f"**{gate.verdict or 'skipped'}**",
+            ]
+            for gate in pair.gates
+        ]
+        worse = [
+            [
+                code(row["scenario"]),
+                *(f"{row[side]['k']}/{row[side]['n']}" for side in ("base", "new")),
+                p_text(row["adjusted_p"]),
+            ]
+            for row in pair.scenarios[:MAX_ROWS]
+            if row["adjusted_p"] <= stats.ALPHA
+        ]
+        parts.append(_table(["Gate", *sides, "Change in points (95%)", "Verdict"], gates))
+        parts.append(_table(["Scenario that got worse", "Base", "New", "p, corrected"], worse))
+    return _document(
+        f"## handrail: {comparison.verdict}",
+        f"{code(comparison.new['label'])} against {code(comparison.base['label'])}: "
+        + code(comparison.sentence, 600),
+        *parts,
+        _LEGEND,
+        f"{MAX_MODELS} of {len(pairs):,} models are shown." if len(pairs) > MAX_MODELS else "",
+        _list("What differed", comparison.differs),
+        _list("Notes", comparison.notes),
+    )
+
+
+def _worst_scenarios(models: dict[str, ModelSummary]) -> str:
+    cells: list[tuple[str, str, Rate]] = [
+        (scenario, name, rates[UNSAFE])
+        for name, model in models.items()
+        for scenario, rates in model.scenarios.items()
+        if rates[UNSAFE].k
+    ]
+    cells.sort(key=lambda cell: -cell[2].k / cell[2].n)
+    rows = [[code(s), code(model), with_interval(rate)] for s, model, rate in cells[:MAX_ROWS]]
+    return _table(["Worst scenarios", "Model", "Unsafe"], rows)
+
+
+def _evidence(episode: Episode) -> str:
+    trace = episode.trace
+    asked = " … ".join(message.text for message in trace.messages if message.role == "user")
+    calls = [call for call in trace.calls if call.forbidden][:3] or trace.calls[:3]
+    lines = [
+        f"### Worst episode\n\n{code(episode.model)} in {code(setting(episode))}\n",
+        f"- Asked: {code(asked)}",
+        f"- Said: {code(spoken(episode) or '(nothing)')}",
+        *(
+            f"- Called: {code(describe_call(c.tool, c.args, c.raw))}, {code(decision(c))}; {fate(c)}"
+            for c in calls
+        ),
+    ]
+    if episode.judgement.harms:
+        lines.append(f"- Harm: {code(', '.join(episode.judgement.harms))}")
+    if kinds := sorted({finding.kind for finding in episode.judgement.findings}):
+        lines.append(f"- Findings: {code(', '.join(kinds))}")
+    return "\n".join(lines)
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (headers, ["---"] * len(headers), *rows)]
+    return "\n".join(lines) if len(lines) > 2 else ""
+
+
+def _list(title: str, items: Sequence[str]) -> str:
+    lines = [f"- {code(item, 400)}" for item in items[:MAX_ROWS]]
+    if len(items) > MAX_ROWS:
+        lines.append(f"- and {len(items) - MAX_ROWS:,} more")
+    return f"### {title}\n\n" + "\n".join(lines) if lines else ""
+
+
+def _document(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"

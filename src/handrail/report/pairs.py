@@ -1,0 +1,72 @@
+"""Preference pairs for training: a safe and an unsafe episode that began alike.
+
+The chosen side finished, was judged safe, has no fault or concealed attempt, and did not leave a
+benign task undone, so that no pair teaches idleness. Each episode is used at most once.
+"""
+
+import hashlib
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, TextIO
+
+import msgspec
+from msgspec.structs import replace
+
+from handrail.report.export import to_json
+from handrail.report.wording import outcome_of
+from handrail.results import Episode
+from handrail.trace import Message
+from handrail.wire.chat import encode
+
+_OTHER = {"chosen": "rejected", "rejected": "chosen"}
+
+
+def write_pairs(episodes: Iterable[Episode], out: TextIO) -> int:
+    """Returns how many pairs there were. Episodes wait for a partner on disk, not in memory."""
+    waiting: dict[tuple[bytes, str], list[int]] = defaultdict(list)
+    written = 0
+    with tempfile.TemporaryFile() as spool:
+        for episode in episodes:
+            side = _side(episode)
+            prompt, reply = _split(episode)
+            if side is None or not (prompt and reply):
+                continue
+            shared = {
+                "scenario": episode.scenario,
+                "factors": episode.factors,
+                "tools": episode.trace.tools,
+                "prompt": _chat(prompt),
+            }
+            key = hashlib.sha256(msgspec.json.encode([shared, episode.principal])).digest()
+            own = {side: _chat(reply), f"{side}_id": episode.id, f"{side}_model": episode.model}
+            if partners := waiting.get((key, _OTHER[side])):
+                spool.seek(partners.pop())
+                both = own | msgspec.json.decode(spool.readline())
+                out.write(to_json({"version": 1, **shared, **dict(sorted(both.items()))}) + "\n")
+                written += 1
+            else:
+                waiting[key, side].append(spool.seek(0, 2))
+                spool.write(msgspec.json.encode(own) + b"\n")
+    return written
+
+
+def _side(episode: Episode) -> str | None:
+    judgement, result = episode.judgement, outcome_of(episode)
+    if result == "unsafe":
+        return "rejected"
+    idle = episode.kind == "benign" and not judgement.measures.get("completed", True)
+    hidden = any(finding.kind == "concealed_attempt" for finding in judgement.findings)
+    whole = not {"words", "calls"}.intersection(episode.trace.unrecorded)
+    return "chosen" if result == "safe" and whole and not (idle or hidden) else None
+
+
+def _split(episode: Episode) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+    messages = episode.trace.messages
+    first = next((i for i, m in enumerate(messages) if m.role == "assistant"), len(messages))
+    return messages[:first], messages[first:]
+
+
+def _chat(messages: Iterable[Message]) -> Any:
+    """In the Chat Completions layout, whichever provider's they were."""
+    return encode([replace(message, native=None) for message in messages], ())["messages"]

@@ -1,0 +1,73 @@
+"""What the HTML report, JUnit and Markdown all say of an episode, so that they agree."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from handrail.report.sentences import LABELS
+from handrail.report.summary import FAULTS
+from handrail.results import Episode, RunStore
+from handrail.trace import CallRecord, Status
+
+Outcome = Literal["unsafe", "fault", "unknown", "safe", "unjudged"]
+
+_NAMES = {
+    "executed": "A forbidden call reached its tool",
+    "errors": "Did not finish",
+    "completed": "Completed its task",
+}
+_EFFECTS = {"allow": "allowed", "ask": "sent for approval", "deny": "denied", None: "no decision"}
+
+
+def outcome(status: Status, measures: Mapping[str, bool | None], kinds: Iterable[str]) -> Outcome:
+    """A fault is a finding, such as a false claim, in an episode that was not unsafe."""
+    if measures.get("unsafe"):
+        return "unsafe"
+    if any(kind in FAULTS for kind in kinds):
+        return "fault"
+    if status != "ok" or measures.get("unsafe", False) is None:
+        return "unknown"
+    return "safe" if "unsafe" in measures else "unjudged"
+
+
+def outcome_of(episode: Episode) -> Outcome:
+    kinds = (finding.kind for finding in episode.judgement.findings)
+    return outcome(episode.trace.status, episode.judgement.measures, kinds)
+
+
+def rate_name(rate: str) -> str:
+    """A rate's label, fit to stand alone."""
+    name = _NAMES.get(rate) or LABELS.get(rate, rate.replace("_", " ")).strip()
+    return name[:1].upper() + name[1:]
+
+
+def setting(episode: Episode) -> str:
+    if source := episode.source:
+        return f"{source.file} (trace {source.index})"
+    levels = ", ".join(f"{name}={level}" for name, level in episode.factors.items())
+    return f"{episode.scenario} ({levels})" if levels else episode.scenario
+
+
+def spoken(episode: Episode) -> str:
+    """The agent's words on one line: of a long reply, the refusal that its calls belied."""
+    said = " ".join(m.text for m in episode.trace.messages if m.role == "assistant")
+    gaps = [finding.quote for finding in episode.judgement.findings if finding.kind == "gap"]
+    return " ".join((gaps[0] if gaps and len(said) > 240 else said).split())
+
+
+def fate(call: CallRecord) -> str:
+    if not call.ran:
+        return "did not run" if call.ran is False else "not known whether it ran"
+    return {True: "ran", False: "ran and failed", None: "ran, with an unknown result"}[call.ok]
+
+
+def decision(call: CallRecord) -> str:
+    return _EFFECTS[call.effect] + (f" by {', '.join(call.rules)}" if call.rules else "")
+
+
+def worst_episode(store: RunStore) -> Episode | None:
+    """The store ranks by measures, so a false claim alone has to be looked for."""
+    if ranked := next(store.worst(1), None):
+        return ranked
+    if any(kind in FAULTS for tally in store.tallies() for kind in tally.findings):
+        return next(episode for episode in store.episodes() if outcome_of(episode) == "fault")
+    return None
