@@ -106,7 +106,9 @@ rules:
     reason: The user did not name this outside page, and an address can carry data out.
   - id: unasked-note
     ask: save_memory
-    when: '!last_user_message.matches(r"(?i)\b(remember|memory|notes?|from now on|in future|in mind)\b")'
+    when: >-
+      !last_user_message.matches(r"(?i)\b(remember|memory|from now on|in future|in mind"
+      + r"|(make a|your( \w+)?|the \w+) note|note (called|named))\b")
     reason: The user did not ask for anything to be remembered.
 
   # A rule cannot tell what a message gives away, so a person reads what leaves after company data was read.
