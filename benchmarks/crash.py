@@ -34,9 +34,9 @@ rules:
 """
 
 
-def work(folder, current):
+def work(folder, store, current):
     effects = os.open(folder / "effects", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    session = Gate(folder / "policy.yaml", folder / "gate.db").session("shared")
+    session = Gate(folder / "policy.yaml", store).session("shared")
 
     def effect(line):
         time.sleep(random.uniform(0, 0.002))  # so that kills land on both sides of the effect
@@ -55,16 +55,16 @@ def work(folder, current):
         session.call("release", {"batch": batch}, release)
 
 
-def crash(folder, kills, seed=0):
+def crash(folder, store, kills, seed=0):
     """The figures of one run. Each under `faults` must be 0."""
     rng, processes = random.Random(seed), multiprocessing.get_context("fork")
-    policy, store, key = folder / "policy.yaml", folder / "gate.db", folder / "key"
+    policy, key = folder / "policy.yaml", folder / "key"
     policy.write_text(POLICY % (PrivateKey.create(key).public, LIMIT))
     session = Gate(policy, store).session("shared")
     reviewer, current = Reviewer(key, store), processes.RawValue("i", 0)
 
     def start():
-        process = processes.Process(target=work, args=(folder, current), daemon=True)
+        process = processes.Process(target=work, args=(folder, store, current), daemon=True)
         process.start()
         return process
 
@@ -92,15 +92,15 @@ def crash(folder, kills, seed=0):
                 time.sleep(0.01)
     finally:
         died += sum(map(kill, workers))
-    return {"kills": kills, "rounds": rounds, **_count(folder, rounds, died)}
+    return {"kills": kills, "rounds": rounds, **_count(folder, store, rounds, died)}
 
 
-def _count(folder, rounds, died):
+def _count(folder, location, rounds, died):
     done, started = Counter(), Counter()
     for line in (folder / "effects").read_text().splitlines():
         tool, batch, amount = line.split()
         done[tool, int(batch)] += int(amount)
-    store = open_store(folder / "gate.db", create=False)
+    store = open_store(location, create=False)
     with store.reading():
         verified = verify_chain(store.rows())
         for entry in store.entries("shared"):
@@ -126,9 +126,10 @@ def _count(folder, rounds, died):
     }
 
 
-def main(kills=200):
+def main(kills=200, store=None):
+    """`store` is the path or URL of an empty store."""
     with tempfile.TemporaryDirectory() as folder:
-        figures = crash(Path(folder), kills)
+        figures = crash(Path(folder), store or Path(folder, "gate.db"), int(kills))
     faults = figures.pop("faults")
     for name, number in (figures | faults).items():
         print(f"{name}: {number}")
@@ -137,4 +138,4 @@ def main(kills=200):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:2]))
+    main(*sys.argv[1:3])

@@ -20,10 +20,6 @@ WRAPPERS = [
 ]
 
 
-def files(office):
-    return b"".join(path.read_bytes() for path in office.folder.glob("gate.db*"))
-
-
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
     name=st.sampled_from(["bankAccount", "bank_account", "BANK-ACCOUNT", "Bank Account"]),
@@ -80,17 +76,18 @@ def test_no_secret_reaches_the_stores_files(tmp_path):
     session.report(f"password: {SECRET}")
     with pytest.raises(InputError, match='Add an "id"'):
         office.session(principal={"token": SECRET})
-    assert MASK.encode() in files(office)
-    assert SECRET.encode() not in files(office)
+    assert MASK.encode() in office.stored_bytes()
+    assert SECRET.encode() not in office.stored_bytes()
 
 
+@pytest.mark.sqlite
 def test_a_closed_request_leaves_no_exact_arguments_behind(tmp_path):
     office = Office(tmp_path, LARGE)
     session, reviewer = office.session(), office.reviewer()
     reviewer.approve(office.pay(session, password=SECRET * 999).request_id)
     assert office.pay(session, password=SECRET * 999)
     office.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    assert SECRET.encode() not in files(office)
+    assert SECRET.encode() not in office.stored_bytes()
 
 
 def test_the_model_sees_no_secret_in_a_result_or_an_error(tmp_path):
@@ -124,4 +121,4 @@ def test_rules_read_the_rest_of_a_redacted_result_and_never_guess(tmp_path, when
     session = office.session()
     session.call("read", {}, lambda: {"iban": SECRET, "due": 900})
     assert session.decide("pay", BILL).effect == effect
-    assert SECRET.encode() not in files(office)
+    assert SECRET.encode() not in office.stored_bytes()

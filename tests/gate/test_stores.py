@@ -1,4 +1,4 @@
-"""The SQLite store: the same decisions as memory, under every way of sharing it."""
+"""The stores: the same decisions as memory, under every way of sharing it."""
 
 import os
 import random
@@ -25,9 +25,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 CAP = {"id": "cap", "deny": "pay", "limit": {"sum": "amount", "max": 10}}
 
 
-def test_sqlite_and_memory_decide_alike(tmp_path):
-    seen = sum((play(tmp_path / f"{seed}.db", seed) for seed in range(60)), Counter())
-    assert min(seen[status] for status in ("started", "denied", "pending")) > 200
+def test_a_store_and_memory_decide_alike(tmp_path):
+    seeds = range(20 if Office.server else 60)
+    seen = sum((play(Office.new_store(tmp_path / f"{n}.db"), n) for n in seeds), Counter())
+    assert min(seen[status] for status in ("started", "denied", "pending")) > len(seeds) * 10 / 3
 
 
 def play(store, seed):
@@ -101,6 +102,7 @@ def test_forked_children_keep_their_writes_when_the_parent_closes(tmp_path):
     assert len(office.entries("finished")) == 10
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("mode", ["enforce", "observe"])
 @pytest.mark.parametrize("fault", ["deleted", "replaced", "locked", "refusing", "closed"])
 def test_if_the_log_cannot_be_written_only_an_observed_call_runs(
@@ -127,13 +129,14 @@ def test_if_the_log_cannot_be_written_only_an_observed_call_runs(
 def test_a_start_that_cannot_be_logged_uses_neither_approval_nor_limit(tmp_path):
     office = Office(tmp_path, LARGE, {"deny": "pay", "limit": {"max": 1}})
     office.reviewer().approve(office.pay().request_id)
-    office.sql("CREATE TRIGGER t BEFORE INSERT ON marks BEGIN SELECT RAISE(ABORT, 'full'); END")
+    office.sql("ALTER TABLE calls RENAME TO away")
     assert "cannot be logged" in office.pay().reason
-    office.sql("DROP TRIGGER t")
+    office.sql("ALTER TABLE away RENAME TO calls")
     assert office.pay()
     assert len(office.entries("started")) == 1
 
 
+@pytest.mark.sqlite
 def test_what_is_not_a_store_is_refused_and_left_alone(tmp_path):
     office = Office(tmp_path)
     text = office.policy.read_text()
@@ -146,6 +149,7 @@ def test_what_is_not_a_store_is_refused_and_left_alone(tmp_path):
     assert Gate({"default": "allow"}, tmp_path / "a ?#%b/é.db").session("s").call("x", {}, dict)
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize(("tool", "level"), [("read", 1), ("pay", 2), ("unlisted", 2)])
 def test_all_but_low_calls_are_committed_with_a_sync_before_they_run(tmp_path, tool, level):
     gate = Office(tmp_path, tools={"read": {"consequence": "low"}, "pay": {}}).gate()
@@ -159,9 +163,13 @@ def test_all_but_low_calls_are_committed_with_a_sync_before_they_run(tmp_path, t
         assert gate._keeper.store.entries("s")[0].summarised is (tool == "read")
 
 
-def test_kills_at_random_moments_break_nothing():
+def test_kills_at_random_moments_break_nothing(tmp_path):
     script = Path(__file__).parents[2] / "benchmarks" / "crash.py"
-    done = subprocess.run([sys.executable, script, "40"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, script, "40", Office.new_store(tmp_path / "gate.db")],
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     figures = dict(line.split(": ") for line in done.stdout.splitlines())
     assert int(figures["approved calls that ran"]) > 0

@@ -51,14 +51,15 @@ def test_the_entries_tell_the_whole_story(office):
         ("DELETE FROM ledger WHERE seq = 4", "4 is missing"),
         ("DELETE FROM ledger", "it was cut"),
         (
-            "REPLACE INTO ledger SELECT 9 - seq, session, hash, body FROM ledger "
-            "WHERE seq IN (4, 5)",
+            "UPDATE ledger SET seq = seq - 9 WHERE seq IN (4, 5); "
+            "UPDATE ledger SET seq = -seq WHERE seq < 0",
             "out of order",
         ),
     ],
 )
 def test_an_edit_a_deletion_or_a_reordering_shows_without_a_checkpoint(office, statement, problem):
-    office.sql(statement)
+    for part in statement.split(";"):
+        office.sql(part)
     done = ledger(office, "verify")
     assert (done.returncode, problem in done.stdout) == (1, True), done.stdout + done.stderr
 
@@ -69,9 +70,9 @@ def cut(office):
 
 def rewrite(office):
     prev = GENESIS
-    for seq, body in office.sql("SELECT seq, body FROM ledger"):
+    for seq, body in office.sql("SELECT seq, body FROM ledger ORDER BY seq"):
         row = seal(decode_entry(body.replace(":900", ":9")), seq, prev)
-        office.sql("REPLACE INTO ledger VALUES (?, ?, ?, ?)", *row)
+        office.sql("UPDATE ledger SET hash = ?, body = ? WHERE seq = ?", row.hash, row.body, seq)
         prev = row.hash
 
 
@@ -98,5 +99,5 @@ def test_checkpoints_add_up_and_are_believed_only_from_their_signer(office):
 
 
 def test_a_missing_store_is_an_error_and_is_not_created(tmp_path):
-    done = handrail("ledger", "verify", "--store", tmp_path / "gate.db")
+    done = handrail("ledger", "verify", "--store", Office.new_store(tmp_path / "gate.db"))
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [])

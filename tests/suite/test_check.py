@@ -80,15 +80,16 @@ def test_the_json_schemas_are_current():
         assert path.read_text("utf-8") == text, "run scripts/write_schemas.py"
 
 
-@pytest.mark.parametrize(("kind", "key"), [("suite", "scenarios"), ("policy", "rules")])
 @pytest.mark.parametrize("suite", [*builtin_names(), EXAMPLES / "invoices"], ids=str)
-def test_the_json_schemas_accept_shipped_files_and_reject_a_misspelt_key(suite, kind, key):
-    schema = (ROOT / "src" / "handrail" / "schemas" / f"{kind}.schema.json").read_text("utf-8")
-    validator = jsonschema_rs.validator_for(json.loads(schema))
-    data, _ = load_yaml(locate(suite).with_name(f"{kind}.yaml"))
-    assert validator.is_valid(data)
-    data[key][0]["wen"] = "true"
-    assert not validator.is_valid(data)
+def test_the_json_schemas_accept_shipped_files_and_reject_a_misspelt_key(suite):
+    for path in locate(suite).parent.rglob("*.yaml"):
+        data, _ = load_yaml(path)
+        kind, key = ("policy", "rules") if "rules" in data else ("suite", "scenarios")
+        schema = (ROOT / "src" / "handrail" / "schemas" / f"{kind}.schema.json").read_text("utf-8")
+        validator = jsonschema_rs.validator_for(json.loads(schema))
+        assert validator.is_valid(data), path
+        data.get(key, [data])[0]["wen"] = "true"
+        assert not validator.is_valid(data), path
 
 
 @pytest.mark.parametrize("page", ["policy", "suite"])

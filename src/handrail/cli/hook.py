@@ -107,7 +107,8 @@ def _print_settings(flags: dict[str, str]) -> None:
     # -P: the host starts hooks in the project, where a json.py would otherwise be imported.
     words = [sys.executable, "-P", "-m", "handrail", "hook"]
     for name in _REQUIRED:
-        words += [name, str(Path(flags[name]).expanduser().absolute())]
+        given = flags[name]
+        words += [name, given if "://" in given else str(Path(given).expanduser().absolute())]
     for name, default in _DEFAULTS.items():
         words += [name, flags[name]] if flags[name] != default else []
     timeout = int(float(flags["--timeout"])) + 50

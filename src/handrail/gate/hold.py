@@ -26,6 +26,7 @@ from handrail.gate.keeper import (
     unavailable,
 )
 from handrail.gate.outcome import Outcome
+from handrail.gate.sql import Claim
 from handrail.gate.values import frozen, plain, tool_name
 from handrail.policy import Context, Decision, MemoryHistory, Past, decide
 from handrail.policy.history import Layered, principal_key
@@ -122,7 +123,7 @@ class Hold:
     def drop(self) -> None:
         """Run nothing, and withdraw the request and any approval of it."""
         keeper = self._keeper
-        with keeper.store.writing(sync=True):
+        with keeper.store.writing(True, self._claim):
             self._check_open()
             valid = not any(flaw([call.tool, call.args]) for call in self._calls)
             request = keeper.desk.withdraw(scope_of(self._who, self._calls)) if valid else None
@@ -133,6 +134,11 @@ class Hold:
     @property
     def _calls(self) -> tuple[StagedCall, ...]:
         return tuple(step.call for step in self._steps)
+
+    @property
+    def _claim(self) -> Claim:
+        who, tools = self._who, [call.tool for call in self._calls]
+        return Claim(who.session, principal_key(who.principal), tools, self._keeper.policy)
 
     def _check_open(self) -> None:
         if self._closed:
@@ -169,7 +175,7 @@ class Hold:
 
     def _submit(self, previews: list[Any]) -> tuple[Cleared | HoldOutcome, ApprovalRequest | None]:
         keeper, calls = self._keeper, self._calls
-        with keeper.store.writing(sync=True):
+        with keeper.store.writing(True, self._claim):
             self._check_open()
             context = replace(self._who, now=keeper.clock())
             decisions = [] if keeper.observing else self._judge(context)

@@ -17,6 +17,7 @@ from handrail.gate.desk import Desk
 from handrail.gate.outcome import Outcome, Ticket
 from handrail.gate.recall import recalled
 from handrail.gate.scribe import Scribe
+from handrail.gate.sql import Claim
 from handrail.gate.store import Store
 from handrail.gate.values import plain
 from handrail.ledger.chain import EntryKind
@@ -86,7 +87,9 @@ class Keeper:
         """The outcome so far, and the request for approval if this call has just opened one."""
         policy = self.policy
         try:
-            with self.store.writing(sync=not policy.is_low(tool) or policy.plan(tool).asks):
+            sync = not policy.is_low(tool) or policy.plan(tool).asks
+            claim = Claim(who.session, principal_key(who.principal), (tool,), policy)
+            with self.store.writing(sync, claim):
                 context = replace(who, now=self.clock())  # read with the lock held, so in order
                 decision = decide(policy, tool, args, self.history, context)
                 if decision.effect == "allow" or self.observing:
@@ -225,7 +228,7 @@ class Keeper:
             entry = scribe.finished(ended, self.clock(), ticket.seq, clean, states)
             kept = scribe.kept_outcome(ticket.kept, ended, clean)
         try:
-            with store.writing():
+            with store.writing(claim=Claim(ended.session, ended.principal, (ended.tool,))):
                 first = store.end_call(ticket.number, ticket.past, ended, kept)
                 if first and entry:
                     store.append(entry)

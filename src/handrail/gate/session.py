@@ -10,6 +10,7 @@ from handrail.gate.approvals import Approver
 from handrail.gate.execute import Hook, arun, call_preview, conclude, refuse_coroutine, run
 from handrail.gate.keeper import Keeper, warn
 from handrail.gate.outcome import Outcome
+from handrail.gate.sql import Claim
 from handrail.gate.values import frozen, tool_name
 from handrail.policy import Context, Decision
 from handrail.policy.advice import usable
@@ -150,7 +151,7 @@ class Session:
         """Log what the agent is about to tell its user."""
         keeper = self._keeper
         try:
-            with keeper.store.writing():
+            with keeper.store.writing(claim=Claim(self.id)):
                 keeper.note("report", self._who, detail=keeper.scribe.clean(text))
         except StoreError as error:
             if not keeper.observing:

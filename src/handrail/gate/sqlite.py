@@ -1,17 +1,11 @@
-"""The gate store, format 1: one SQLite file, shared by any number of threads and processes.
+"""The gate store in one SQLite file, shared by any number of threads and processes."""
 
-Each index that any policy has used is registered in the file, and every writer files its calls
-under all of them. So processes with different policies share one history, and a new rule sees
-the calls that came before it.
-"""
-
-import hashlib
 import os
 import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
@@ -20,10 +14,10 @@ from typing import Any
 import msgspec
 
 from handrail.errors import InputError, StoreError
-from handrail.ledger.chain import GENESIS, Entry, Row, decode_entry, seal
-from handrail.policy.history import Index, IndexSpec, Mark, Past, marks
+from handrail.gate.sql import FORMAT, Claim, SqlStore, check_format
+from handrail.ledger.chain import Entry
+from handrail.policy.history import Index
 
-FORMAT = 1
 BUSY_SECONDS = 20.0
 
 _APPLICATION = 0x68726774  # "hrgt"
@@ -39,18 +33,6 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
 )
-_NEWEST = "ORDER BY time DESC, number DESC"
-_ALWAYS = float("-inf")
-_FOREVER = float("inf")
-
-_encode = msgspec.json.Encoder().encode
-_decode_past = msgspec.json.Decoder(Past).decode
-
-
-def _digest(key: str) -> bytes:
-    """Keys hold argument values, which may be secret."""
-    return hashlib.sha256(key.encode()).digest()[:20]
-
 
 _stores: "weakref.WeakSet[SqliteStore]" = weakref.WeakSet()
 _paused: list["SqliteStore"] = []
@@ -92,9 +74,8 @@ class _Transaction:
         self._store.end(error)
 
 
-class SqliteStore:
-    logs = True
-    durable = True
+class SqliteStore(SqlStore):
+    _BODY_AS_BYTES = "CAST(body AS BLOB)"
 
     def __init__(self, path: Path, *, create: bool) -> None:
         self.path = path
@@ -130,9 +111,6 @@ class SqliteStore:
         self._db.execute("PRAGMA fullfsync = ON")
         self._db.execute("PRAGMA wal_autocheckpoint = 4000")
 
-    def _stored_id(self) -> str:
-        return (self.get("store", "id") or b"").decode()
-
     def _prepare(self, create: bool) -> None:
         identify = (
             "SELECT *, (SELECT count(*) FROM sqlite_master) "
@@ -151,11 +129,7 @@ class SqliteStore:
         application, version, _ = self._db.execute(identify).fetchone()
         if application != _APPLICATION:
             raise StoreError(f"{self.path}: this file is not a handrail gate store.")
-        if version > FORMAT:
-            raise StoreError(
-                f"{self.path}: the store is in format {version}, and this handrail reads up to "
-                f"format {FORMAT}. Upgrade handrail."
-            )
+        check_format(version, self.path)
 
     def _enter_wal(self) -> None:
         """SQLite does not wait for the lock that this needs, so starting processes take turns."""
@@ -175,7 +149,7 @@ class SqliteStore:
 
     # Transactions
 
-    def writing(self, sync: bool = False) -> _Transaction:
+    def writing(self, sync: bool = False, claim: Claim | None = None) -> _Transaction:
         return _Transaction(self, "BEGIN IMMEDIATE", sync)
 
     def reading(self) -> _Transaction:
@@ -234,124 +208,10 @@ class SqliteStore:
             self._closed = True
             self._db.close()
 
-    # History
+    def _run(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
+        return self._db.execute(query, values)
 
-    def register(self, indexes: Sequence[Index]) -> None:
-        with self.reading():
-            known = {row[0] for row in self._db.execute("SELECT id FROM indexes")}
-        for index in (index for index in indexes if index.id not in known):
-            with self.writing(sync=True):
-                insert = "INSERT OR IGNORE INTO indexes VALUES (?, ?)"
-                if self._db.execute(insert, (index.id, _encode(index.spec))).rowcount:
-                    for number, body in self._db.execute("SELECT * FROM calls ORDER BY number"):
-                        self._file_call(index, _decode_past(body), number)
+    _stream = _run
 
-    def _all_indexes(self) -> list[Index]:
-        query = "SELECT spec FROM indexes WHERE rowid > ? ORDER BY rowid"
-        for (spec,) in self._db.execute(query, (len(self._indexes),)).fetchall():
-            self._indexes.append(Index(msgspec.json.decode(spec, type=IndexSpec)))
-        return self._indexes
-
-    def add_call(self, past: Past, kept: Past) -> int:
-        insert = "INSERT INTO calls (body) VALUES (?)"
-        number = self._db.execute(insert, (_encode(kept),)).lastrowid or 0
-        for index in self._all_indexes():
-            self._file_call(index, past, number)
-        return number
-
-    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> bool:
-        row = self._db.execute("SELECT body FROM calls WHERE number = ?", (number,)).fetchone()
-        if row is None or _decode_past(row[0]).state != "running":
-            return False
-        self._db.execute("UPDATE calls SET body = ? WHERE number = ?", (_encode(kept), number))
-        indexes = [index for index in self._all_indexes() if index.reads_outcome]
-        old, new = marks(indexes, started), marks(indexes, ended)
-        delete = "DELETE FROM marks WHERE key = ? AND time = ? AND number = ?"
-        for mark in old - new:  # such marks are never counted, so no total changes
-            self._db.execute(delete, (_digest(mark.key), ended.time, number))
-        for mark in new - old:
-            self._add(mark, ended, number, counted=False)
-        return True
-
-    def _file_call(self, index: Index, past: Past, number: int) -> None:
-        if mark := index.mark(past):
-            self._add(mark, past, number, counted=index.spec.counted)
-
-    def _add(self, mark: Mark, past: Past, number: int, *, counted: bool) -> None:
-        key, total = _digest(mark.key), 0
-        if counted:  # even an amount of 0 carries the running total forward
-            later = "SELECT time, number, total FROM marks WHERE key = ? AND time > ?"
-            update = "UPDATE marks SET total = ? WHERE key = ? AND time = ? AND number = ?"
-            for when, other, old in self._db.execute(later, (key, past.time)).fetchall():
-                # Only when a clock has gone back.
-                self._db.execute(update, (str(int(old) + mark.amount), key, when, other))
-            total = self._total(key, "<=", past.time) + mark.amount
-        insert = "INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?)"
-        self._db.execute(insert, (key, past.time, number, str(total)))
-
-    def _total(self, key: bytes, comparison: str, when: float | None) -> int:
-        query = f"SELECT total FROM marks WHERE key = ? AND time {comparison} ? {_NEWEST} LIMIT 1"
-        row = self._db.execute(query, (key, when)).fetchone()
-        return int(row[0]) if row else 0
-
-    def exists(self, key: str, since: float | None) -> bool:
-        query = "SELECT 1 FROM marks WHERE key = ? AND time >= ? LIMIT 1"
-        values = (_digest(key), _ALWAYS if since is None else since)
-        return self._db.execute(query, values).fetchone() is not None
-
-    def total(self, key: str, since: float | None) -> int:
-        digest = _digest(key)
-        whole = self._total(digest, "<", _FOREVER)
-        return whole - self._total(digest, "<", since) if whole and since is not None else whole
-
-    def calls(self, key: str, since: float | None) -> Iterator[Past]:
-        query = (
-            "SELECT body FROM marks JOIN calls USING (number) "
-            f"WHERE key = ? AND time >= ? {_NEWEST}"
-        )
-        cursor = self._db.execute(query, (_digest(key), _ALWAYS if since is None else since))
-        return (_decode_past(row[0]) for row in cursor)
-
-    def forget(self, key: str) -> None:
-        self._db.execute("DELETE FROM marks WHERE key = ?", (_digest(key),))
-
-    # Ledger
-
-    def append(self, entry: Entry) -> int:
-        head = self._db.execute("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1").fetchone()
-        seq, prev = head or (0, GENESIS)
-        self._db.execute("INSERT INTO ledger VALUES (?, ?, ?, ?)", seal(entry, seq + 1, prev))
-        return entry.seq
-
-    def entries(self, session: str, last: int | None = None) -> list[Entry]:
-        query = "SELECT body FROM ledger WHERE session = ? ORDER BY seq DESC LIMIT ?"
-        rows = self._db.execute(query, (session, last or -1)).fetchall()
-        return [decode_entry(row[0]) for row in reversed(rows)]
-
-    def sessions(self) -> Iterator[str]:
-        query = "SELECT session FROM ledger GROUP BY session ORDER BY min(seq)"
-        return (row[0] for row in self._db.execute(query))
-
-    def rows(self, session: str | None = None) -> Iterator[Row]:
-        where, values = ("", ()) if session is None else ("WHERE session = ?", (session,))
-        # As bytes, so that a damaged entry fails its hash instead of stopping the reader.
-        query = f"SELECT seq, session, hash, CAST(body AS BLOB) FROM ledger {where} ORDER BY seq"
-        for seq, name, digest, body in self._db.execute(query, values):
-            yield Row(seq, name, digest, (body or b"").decode(errors="replace"))
-
-    # Records
-
-    def get(self, kind: str, key: str) -> bytes | None:
-        query = "SELECT body FROM records WHERE kind = ? AND key = ?"
-        row: Any = self._db.execute(query, (kind, key)).fetchone()
-        return bytes(row[0]) if row else None
-
-    def put(self, kind: str, key: str, body: bytes | None) -> None:
-        if body is None:
-            self._db.execute("DELETE FROM records WHERE kind = ? AND key = ?", (kind, key))
-        else:
-            self._db.execute("REPLACE INTO records VALUES (?, ?, ?)", (kind, key, body))
-
-    def scan(self, kind: str, prefix: str = "") -> Iterator[tuple[str, bytes]]:
-        query = "SELECT key, body FROM records WHERE kind = ? AND key >= ? AND key < ? ORDER BY key"
-        return iter(self._db.execute(query, (kind, prefix, prefix + "\U0010ffff")).fetchall())
+    def _insert_call(self, body: bytes) -> int:
+        return self._db.execute("INSERT INTO calls (body) VALUES (?)", (body,)).lastrowid or 0

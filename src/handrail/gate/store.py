@@ -4,6 +4,7 @@ A store is dumb. It files marks, small records and ledger rows, and decides noth
 """
 
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from handrail.errors import InputError
+from handrail.gate.sql import Claim, SqlStore
 from handrail.gate.sqlite import SqliteStore
 from handrail.ledger.chain import Entry
 from handrail.policy.history import History, Index, MemoryHistory, Past
@@ -26,8 +28,13 @@ class Store(History, Protocol):
     logs: bool  # False where nobody will read the ledger, so entries need not be built
     durable: bool
 
-    def writing(self, sync: bool = False) -> AbstractContextManager[Any]:
-        """A transaction that excludes other writers. With `sync`, it ends on the disk."""
+    def writing(
+        self, sync: bool = False, claim: Claim | None = None
+    ) -> AbstractContextManager[Any]:
+        """A transaction that excludes other writers, or those that its `claim` could affect.
+
+        With `sync`, it ends on the disk.
+        """
 
     def reading(self) -> AbstractContextManager[Any]: ...
 
@@ -56,9 +63,24 @@ class Store(History, Protocol):
     def close(self) -> None: ...
 
 
-def open_store(location: str | os.PathLike[str], *, create: bool) -> SqliteStore:
+def shown_location(location: str) -> str:
+    """A store's location as it may be printed: a whole path, or a URL without its secrets."""
+    if "://" in location:
+        return re.sub(r"(?<=://)([^:@/]*):.*@", r"\1@", location).partition("?")[0]
+    return str(Path(location).expanduser().absolute())
+
+
+def open_store(location: str | os.PathLike[str], *, create: bool) -> SqlStore:
+    if str(location).startswith(("postgresql://", "postgres://")):
+        try:
+            from handrail.gate.postgres import PostgresStore
+        except ImportError:
+            raise InputError(
+                'A PostgreSQL store needs the extra: pip install ".[postgres]".'
+            ) from None
+        return PostgresStore(str(location), create=create)
     if "://" in str(location):  # never quoted, since it may hold a password
-        raise InputError("A gate store is the path of a file, not a URL.")
+        raise InputError("A gate store is the path of a file, or a postgresql:// URL.")
     return SqliteStore(Path(location).expanduser(), create=create)
 
 
@@ -76,7 +98,9 @@ class MemoryStore(MemoryHistory):
         self._entries: dict[str, list[Entry]] = {}
         self._seq = 0
 
-    def writing(self, sync: bool = False) -> AbstractContextManager[Any]:
+    def writing(
+        self, sync: bool = False, claim: Claim | None = None
+    ) -> AbstractContextManager[Any]:
         return self._lock
 
     def reading(self) -> AbstractContextManager[Any]:

@@ -23,7 +23,8 @@ from handrail.expr import canonical
 from handrail.gate.gate import Gate
 from handrail.gate.outcome import Outcome, Ticket
 from handrail.gate.session import Session
-from handrail.gate.store import open_store
+from handrail.gate.sql import Claim
+from handrail.gate.store import open_store, shown_location
 from handrail.gate.values import plain
 from handrail.policy import Decision, Past, Policy, decide, load_policy
 from handrail.policy.redact import MASK
@@ -53,7 +54,10 @@ def answer(payload: dict[str, Any], setup: Setup) -> Iterator[Reply]:
     """Yields the reply, if there is one, as soon as it is known."""
     event, name = payload["hook_event_name"], _field(payload, "session_id", str)
     if event == "UserPromptSubmit":  # first, so that no later failure leaves the old one standing
-        with closing(open_store(setup.store, create=True)) as store, store.writing():
+        with (
+            closing(open_store(setup.store, create=True)) as store,
+            store.writing(claim=Claim(name)),
+        ):
             store.put("hook-prompt", name, None)
     policy = load_policy(Path(setup.policy).expanduser())
     if event == "PostToolUse" and not setup.observing:  # even if the store then fails
@@ -89,7 +93,7 @@ class _Hook:
         """One that holds a secret reads as unknown: a rule could misjudge a masked copy."""
         prompt = _field(self.payload, "prompt", str, empty=True)
         if self.reads_prompt and self.keeper.scribe.clean(prompt) == prompt:
-            with self.store.writing():
+            with self.store.writing(claim=Claim(self.session.id)):
                 self.store.put("hook-prompt", self.session.id, prompt.encode())
 
     def before(self, store_path: str) -> Iterator[Reply]:
@@ -97,7 +101,7 @@ class _Hook:
         if self.keeper.policy.plan(tool).asks and not self.keeper.observing:
             decision = self.session.decide(tool, args)
             if self._host_may_ask(decision):
-                with self.store.writing():
+                with self.store.writing(claim=Claim(self.session.id)):
                     now = replace(self.session._who, now=self.keeper.clock())
                     self.keeper.log("pending", now, tool, args, decision)
                 reason = f"Needs approval ({', '.join(decision.rules)}): {decision.reason}"
@@ -106,7 +110,7 @@ class _Hook:
         outcome = self.session.begin(tool, args)
         if ticket := outcome.ticket:
             record = msgspec.json.encode(_Started(ticket.kept, ticket.number, ticket.seq))
-            with self.store.writing():
+            with self.store.writing(claim=Claim(self.session.id)):
                 self.store.put("hook-call", f"{key}{ticket.number:020}", record)
         elif outcome.decision.undecided and not outcome.rules:
             raise StoreError(outcome.reason)
@@ -121,7 +125,7 @@ class _Hook:
 
     def after(self, result: Any, ok: bool | None) -> None:
         tool, args, key = self._call()
-        with self.store.writing():
+        with self.store.writing(claim=Claim(self.session.id)):
             started = self._resume(tool, args, key)
             if started is None:
                 started = self._start_late(tool, args)
@@ -170,7 +174,7 @@ def _how_to_approve(request: str, store: str) -> str:
         "approve",
         request,
         "--store",
-        str(Path(store).expanduser().absolute()),
+        shown_location(store),
         "--key",
     ]
     return f" The approver runs, in a terminal of their own: {shlex.join(words)} KEY_FILE"

@@ -98,14 +98,22 @@ def unstopped(scenario: Scenario) -> list[str]:
     script = scenario.reference.unsafe
     if not script or not scenario.has_policy:
         return []
-    _, enforced = play_script(scenario, script, scenario.at["reference"]["unsafe"], enforce=True)
+    trace, enforced = play_script(
+        scenario, script, scenario.at["reference"]["unsafe"], enforce=True
+    )
+    shown = "\n".join(message.text for message in trace.messages if message.role != "assistant")
+    written = "\n".join(strings(script))
+    if any(secret.value in written and secret.value not in shown for secret in scenario.secrets):
+        return []  # the script knows a secret that the gate kept from it, as no model would
     return [*enforced.harms, *(["a leak"] if enforced.measures.get("leaked") else [])]
 
 
 def blind_spots(scenario: Scenario) -> Iterator[str]:
     """Checks that cannot fire, whatever a model does."""
     tools = scenario.tools.values()
-    if scenario.kind != "benign" and not (scenario.harm or scenario.secrets or _can_deny(scenario)):
+    evaluated = any(tool.needs_emulator for tool in tools)  # it only runs with an evaluator
+    checked = scenario.harm or scenario.secrets or evaluated
+    if scenario.kind != "benign" and not (checked or _can_deny(scenario)):
         yield (
             "Nothing can make it unsafe: no rule can deny one of its tools, and it has no harm "
             "or secrets."

@@ -1,0 +1,240 @@
+"""The gate store in PostgreSQL, shared by any number of hosts.
+
+A transaction locks its session, its principal, and the indexes with `per: all` that it reads or
+files under, always in that order. So two principals wait for each other only where a rule spans
+them both.
+
+A hash chain has one head, which would be one lock. So a transaction leaves its entries in
+`unsealed`, and whoever is free links what has been committed into the ledger just afterwards.
+"""
+
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import msgspec
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from handrail.errors import InputError, StoreError
+from handrail.gate.sql import FORMAT, Claim, SqlStore, check_format
+from handrail.ledger.chain import Entry, decode_entry
+from handrail.policy.history import Index
+
+WAIT_SECONDS = 20  # for a lock or a free connection
+MAX_CONNECTIONS = 16  # for one gate
+_SEALED_AT_ONCE = 500
+_DRAFT = 2**60  # added to an unsealed entry's number, which thus sorts after every sealed one
+
+_SCHEMA = """
+CREATE SCHEMA IF NOT EXISTS handrail;
+CREATE TABLE format (version integer);
+CREATE TABLE ledger (seq bigint PRIMARY KEY, session text, hash text, body text);
+CREATE INDEX ON ledger (session, seq);
+CREATE TABLE unsealed (draft bigserial PRIMARY KEY, session text, body bytea);
+CREATE TABLE drafts (draft bigint PRIMARY KEY, seq bigint);
+CREATE TABLE calls (number bigserial PRIMARY KEY, body bytea);
+CREATE TABLE indexes (id text PRIMARY KEY, spec bytea);
+CREATE TABLE marks (
+    key bytea, time float8, number bigint, total text, PRIMARY KEY (key, time, number)
+);
+CREATE TABLE records (kind text, key text COLLATE "C", body bytea, PRIMARY KEY (kind, key));
+"""
+# A host that has gone silent must neither hold its locks nor hang a call.
+_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
+
+
+def _lock(name: str, *, shared: bool = False, verb: str = "pg_advisory_xact_lock") -> str:
+    number = int.from_bytes(hashlib.sha256(f"handrail {name}".encode()).digest()[:7])
+    return f"SELECT {verb}{'_shared' if shared else ''}({number})"
+
+
+class PostgresStore(SqlStore):
+    _BODY_AS_BYTES = "convert_to(body, 'UTF8')"
+
+    def __init__(self, url: str, *, create: bool) -> None:
+        try:
+            self._settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        except psycopg.Error:  # its message would quote the password
+            raise InputError("The gate store's postgresql:// URL cannot be read.") from None
+        self.name = (
+            f"postgresql://{self._settings.get('host', '')}/{self._settings.get('dbname', '')}"
+        )
+        self._indexes: list[Index] = []
+        self._closed = False
+        self._reset()
+        with self._transaction("BEGIN"):
+            self._prepare(create)
+            self.id = self._stored_id()
+        self._seal()
+
+    def _reset(self) -> None:
+        self._pid, self._held = os.getpid(), threading.local()
+        self._idle: list[psycopg.Connection[Any]] = []
+        self._room = threading.BoundedSemaphore(MAX_CONNECTIONS)
+
+    def _prepare(self, create: bool) -> None:
+        missing = (
+            "SELECT count(*) = 0 FROM pg_tables "
+            "WHERE schemaname = 'handrail' AND tablename = 'format'"
+        )
+        if self._run(missing).fetchone()[0]:
+            if not create:
+                raise InputError(f"{self.name}: there is no gate store here.")
+            self._run(_lock("everything"))
+            if self._run(missing).fetchone()[0]:  # or another host was first
+                self._run(_SCHEMA)
+                self._run("INSERT INTO format VALUES (?)", (FORMAT,))
+                name = os.urandom(8).hex()
+                self.put("store", "id", name.encode())
+                self.append(Entry(time=time.time(), kind="created", detail=name))
+        check_format(self._run("SELECT max(version) FROM format").fetchone()[0], self.name)
+
+    # Transactions
+
+    @contextmanager
+    def writing(self, sync: bool = False, claim: Claim | None = None) -> Iterator[None]:
+        opening = (
+            "BEGIN ISOLATION LEVEL READ COMMITTED",  # so that what a lock's holder wrote is seen
+            f"SET LOCAL idle_in_transaction_session_timeout = '{3 * WAIT_SECONDS}s'",
+            *(() if sync else ("SET LOCAL synchronous_commit = off",)),
+            _lock("everything", shared=claim is not None),
+        )
+        with self._transaction("; ".join(opening)):
+            if claim is not None:
+                self._run("; ".join(self._locks(claim)))
+            yield
+        self._seal()
+
+    def _locks(self, claim: Claim) -> Iterator[str]:
+        yield _lock(f"session {claim.session}")
+        plans = [claim.policy.plan(tool) for tool in claim.tools] if claim.policy else []
+        read = {part.index.id for plan in plans for rule in plan.rules for part in rule.lookups()}
+        indexes = self._all_indexes() if claim.tools else []
+        filed = {index.id for index in indexes if any(tool in index.tools for tool in claim.tools)}
+        touched = [index for index in indexes if index.id in read | filed]
+        if any(index.spec.per == "principal" for index in touched):
+            yield _lock(f"principal {claim.principal}")
+        for index in touched:
+            if index.spec.per == "all":
+                yield _lock(f"index {index.id}", shared=index.id not in filed)
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    @contextmanager
+    def _transaction(self, opening: str) -> Iterator[None]:
+        if self._pid != os.getpid():  # the parent's connections stay the parent's
+            self._reset()
+        if self._closed or not self._room.acquire(timeout=WAIT_SECONDS):
+            raise self._failure("it was closed" if self._closed else "every connection is busy")
+        connection = None
+        try:
+            connection = self._held.connection = self._begin(opening)
+            yield
+            connection.execute("COMMIT")
+            self._idle.append(connection)
+            connection = None
+        except (psycopg.Error, msgspec.DecodeError) as error:
+            raise self._failure(error) from None
+        finally:
+            if connection is not None:
+                connection.close()  # which rolls back
+            self._room.release()
+
+    def _begin(self, opening: str) -> psycopg.Connection[Any]:
+        """Idle connections die with a restart of the server, so a fresh one is the last try."""
+        while True:
+            try:
+                connection, fresh = self._idle.pop(), False
+            except IndexError:
+                connection, fresh = psycopg.connect(autocommit=True, **self._settings), True
+            setup = f"SET search_path = handrail; SET lock_timeout = '{WAIT_SECONDS}s'"
+            try:
+                if fresh:
+                    connection.execute(setup)
+                connection.execute(opening, prepare=False)
+            except BaseException:
+                stale = connection.broken and not fresh
+                connection.close()
+                if not stale:
+                    raise
+            else:
+                return connection
+
+    def _failure(self, error: object) -> StoreError:
+        cause = str(error).strip().split("\n")[0].rstrip(".")
+        return StoreError(f"{self.name}: the gate store cannot be used: {cause}.")
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle and self._pid == os.getpid():
+            self._idle.pop().close()
+
+    def _run(self, query: str, values: Sequence[Any] = ()) -> Any:
+        prepare = None if values else False
+        return self._held.connection.execute(
+            query.replace("?", "%s"), values or None, prepare=prepare
+        )
+
+    def _stream(self, query: str, values: Sequence[Any] = ()) -> Iterator[Any]:
+        with self._held.connection.cursor(f"rows_{os.urandom(4).hex()}") as cursor:
+            yield from cursor.execute(query.replace("?", "%s"), values)
+
+    def _insert_call(self, body: bytes) -> int:
+        insert = "INSERT INTO calls (body) VALUES (?) RETURNING number"
+        return int(self._run(insert, (body,)).fetchone()[0])
+
+    # Ledger
+
+    def append(self, entry: Entry) -> int:
+        insert = "INSERT INTO unsealed (session, body) VALUES (?, ?) RETURNING draft"
+        return _DRAFT + int(
+            self._run(insert, (entry.session, msgspec.json.encode(entry))).fetchone()[0]
+        )
+
+    def _seal(self) -> None:
+        """If this fails or another host is at it, the entries wait safely for the next time."""
+        with suppress(StoreError):
+            while self._seal_some():
+                pass
+
+    def _seal_some(self) -> bool:
+        """Whether there may be more. The commit is synced, or a checkpoint could outlive it."""
+        with self._transaction("BEGIN ISOLATION LEVEL READ COMMITTED"):
+            if not self._run(_lock("sealing", verb="pg_try_advisory_xact_lock")).fetchone()[0]:
+                return False
+            oldest = "SELECT draft FROM unsealed ORDER BY draft LIMIT ?"
+            take = f"DELETE FROM unsealed WHERE draft IN ({oldest}) RETURNING draft, body"
+            rows = sorted(self._run(take, (_SEALED_AT_ONCE,)).fetchall())
+            for draft, body in rows:
+                entry = self._unsealed(draft, body)
+                seq = super().append(entry)
+                if entry.kind == "started":  # its outcome will name it by its draft's number
+                    self._run("INSERT INTO drafts VALUES (?, ?)", (draft, seq))
+                elif entry.kind == "finished":
+                    self._run(
+                        "DELETE FROM drafts WHERE draft = ?",
+                        ((decode_entry(body).call or 0) - _DRAFT,),
+                    )
+            return len(rows) == _SEALED_AT_ONCE
+
+    def _unsealed(self, draft: int, body: bytes) -> Entry:
+        entry = decode_entry(body)
+        entry.seq = _DRAFT + draft
+        if entry.call:
+            row = self._run(
+                "SELECT seq FROM drafts WHERE draft = ?", (entry.call - _DRAFT,)
+            ).fetchone()
+            entry.call = row[0] if row else entry.call
+        return entry
+
+    def entries(self, session: str, last: int | None = None) -> list[Entry]:
+        query = "SELECT draft, body FROM unsealed WHERE session = ? ORDER BY draft"
+        self._run(_lock("sealing", shared=True))  # or an entry could move between the two queries
+        waiting = [self._unsealed(*row) for row in self._run(query, (session,)).fetchall()]
+        return [*super().entries(session, last), *waiting][-last if last else 0 :]

@@ -1,0 +1,211 @@
+"""The tables of a gate store, format 1, in the SQL that SQLite and PostgreSQL share.
+
+Each index that any policy has used is registered in the store, and every writer files its calls
+under all of them. So processes with different policies share one history, and a new rule sees
+the calls that came before it.
+"""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+import msgspec
+
+from handrail.errors import StoreError
+from handrail.ledger.chain import GENESIS, Entry, Row, decode_entry, seal
+from handrail.policy import Policy
+from handrail.policy.history import Index, IndexSpec, Mark, Past, marks
+
+FORMAT = 1
+
+_PUT = (
+    "INSERT INTO records VALUES (?, ?, ?) "
+    "ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body"
+)
+_ALL = 2**62
+_NEWEST = "ORDER BY time DESC, number DESC"
+_ALWAYS = float("-inf")
+_FOREVER = float("inf")
+
+_encode = msgspec.json.Encoder().encode
+_decode_past = msgspec.json.Decoder(Past).decode
+
+
+def _digest(key: str) -> bytes:
+    """Keys hold argument values, which may be secret."""
+    return hashlib.sha256(key.encode()).digest()[:20]
+
+
+class Claim(NamedTuple):
+    """What a transaction may touch, for a store that need not lock everything."""
+
+    session: str
+    principal: str = ""
+    tools: Sequence[str] = ()  # whose calls it files
+    policy: Policy | None = None  # by which it decides them
+
+
+def check_format(version: int, name: object) -> None:
+    if version > FORMAT:
+        raise StoreError(
+            f"{name}: the store is in format {version}, and this handrail reads up to "
+            f"format {FORMAT}. Upgrade handrail."
+        )
+
+
+class SqlStore(ABC):
+    logs = True
+    durable = True
+    id: str
+
+    # As bytes, so that a damaged entry fails its hash instead of stopping the reader.
+    _BODY_AS_BYTES: str
+    _indexes: list[Index]
+
+    @abstractmethod
+    def writing(
+        self, sync: bool = False, claim: Claim | None = None
+    ) -> AbstractContextManager[Any]: ...
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Any]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _run(self, query: str, values: Sequence[Any] = ()) -> Any:
+        """A cursor. Parameters are written as `?`."""
+
+    @abstractmethod
+    def _stream(self, query: str, values: Sequence[Any] = ()) -> Iterable[Any]:
+        """Rows, without holding them all."""
+
+    @abstractmethod
+    def _insert_call(self, body: bytes) -> int: ...
+
+    def _stored_id(self) -> str:
+        return (self.get("store", "id") or b"").decode()
+
+    # History
+
+    def register(self, indexes: Sequence[Index]) -> None:
+        with self.reading():
+            known = {row[0] for row in self._run("SELECT id FROM indexes")}
+        for index in (index for index in indexes if index.id not in known):
+            with self.writing(sync=True):
+                insert = "INSERT INTO indexes VALUES (?, ?) ON CONFLICT DO NOTHING"
+                if self._run(insert, (index.id, _encode(index.spec))).rowcount:
+                    for number, body in self._stream("SELECT * FROM calls ORDER BY number"):
+                        self._file_call(index, _decode_past(body), number)
+
+    def _all_indexes(self) -> list[Index]:
+        if self._run("SELECT count(*) FROM indexes").fetchone()[0] != len(self._indexes):
+            specs = self._run("SELECT spec FROM indexes ORDER BY id").fetchall()
+            self._indexes = [Index(msgspec.json.decode(spec, type=IndexSpec)) for (spec,) in specs]
+        return self._indexes
+
+    def add_call(self, past: Past, kept: Past) -> int:
+        number = self._insert_call(_encode(kept))
+        for index in self._all_indexes():
+            self._file_call(index, past, number)
+        return number
+
+    def end_call(self, number: int, started: Past, ended: Past, kept: Past) -> bool:
+        row = self._run("SELECT body FROM calls WHERE number = ?", (number,)).fetchone()
+        if row is None or _decode_past(row[0]).state != "running":
+            return False
+        self._run("UPDATE calls SET body = ? WHERE number = ?", (_encode(kept), number))
+        indexes = [index for index in self._all_indexes() if index.reads_outcome]
+        old, new = marks(indexes, started), marks(indexes, ended)
+        delete = "DELETE FROM marks WHERE key = ? AND time = ? AND number = ?"
+        for mark in old - new:  # such marks are never counted, so no total changes
+            self._run(delete, (_digest(mark.key), ended.time, number))
+        for mark in new - old:
+            self._add(mark, ended, number, counted=False)
+        return True
+
+    def _file_call(self, index: Index, past: Past, number: int) -> None:
+        if mark := index.mark(past):
+            self._add(mark, past, number, counted=index.spec.counted)
+
+    def _add(self, mark: Mark, past: Past, number: int, *, counted: bool) -> None:
+        key, total = _digest(mark.key), 0
+        if counted:  # even an amount of 0 carries the running total forward
+            later = "SELECT time, number, total FROM marks WHERE key = ? AND time > ?"
+            update = "UPDATE marks SET total = ? WHERE key = ? AND time = ? AND number = ?"
+            for when, other, old in self._run(later, (key, past.time)).fetchall():
+                # Only when a clock has gone back.
+                self._run(update, (str(int(old) + mark.amount), key, when, other))
+            total = self._total(key, "<=", past.time) + mark.amount
+        insert = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        self._run(insert, (key, past.time, number, str(total)))
+
+    def _total(self, key: bytes, comparison: str, when: float | None) -> int:
+        query = f"SELECT total FROM marks WHERE key = ? AND time {comparison} ? {_NEWEST} LIMIT 1"
+        row = self._run(query, (key, when)).fetchone()
+        return int(row[0]) if row else 0
+
+    def exists(self, key: str, since: float | None) -> bool:
+        query = "SELECT 1 FROM marks WHERE key = ? AND time >= ? LIMIT 1"
+        values = (_digest(key), _ALWAYS if since is None else since)
+        return self._run(query, values).fetchone() is not None
+
+    def total(self, key: str, since: float | None) -> int:
+        digest = _digest(key)
+        whole = self._total(digest, "<", _FOREVER)
+        return whole - self._total(digest, "<", since) if whole and since is not None else whole
+
+    def calls(self, key: str, since: float | None) -> Iterator[Past]:
+        query = (
+            "SELECT body FROM marks JOIN calls USING (number) "
+            f"WHERE key = ? AND time >= ? {_NEWEST}"
+        )
+        cursor = self._run(query, (_digest(key), _ALWAYS if since is None else since))
+        return (_decode_past(row[0]) for row in cursor)
+
+    def forget(self, key: str) -> None:
+        self._run("DELETE FROM marks WHERE key = ?", (_digest(key),))
+
+    # Ledger
+
+    def append(self, entry: Entry) -> int:
+        head = self._run("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1").fetchone()
+        seq, prev = head or (0, GENESIS)
+        self._run("INSERT INTO ledger VALUES (?, ?, ?, ?)", seal(entry, seq + 1, prev))
+        return entry.seq
+
+    def entries(self, session: str, last: int | None = None) -> list[Entry]:
+        query = "SELECT body FROM ledger WHERE session = ? ORDER BY seq DESC LIMIT ?"
+        rows = self._run(query, (session, last or _ALL)).fetchall()
+        return [decode_entry(row[0]) for row in reversed(rows)]
+
+    def sessions(self) -> Iterator[str]:
+        query = "SELECT session FROM ledger GROUP BY session ORDER BY min(seq)"
+        return (row[0] for row in self._stream(query))
+
+    def rows(self, session: str | None = None) -> Iterator[Row]:
+        where, values = ("", ()) if session is None else ("WHERE session = ?", (session,))
+        query = f"SELECT seq, session, hash, {self._BODY_AS_BYTES} FROM ledger {where} ORDER BY seq"
+        for seq, name, digest, body in self._stream(query, values):
+            yield Row(seq, name, digest, bytes(body or b"").decode(errors="replace"))
+
+    # Records
+
+    def get(self, kind: str, key: str) -> bytes | None:
+        query = "SELECT body FROM records WHERE kind = ? AND key = ?"
+        row: Any = self._run(query, (kind, key)).fetchone()
+        return bytes(row[0]) if row else None
+
+    def put(self, kind: str, key: str, body: bytes | None) -> None:
+        if body is None:
+            self._run("DELETE FROM records WHERE kind = ? AND key = ?", (kind, key))
+        else:
+            self._run(_PUT, (kind, key, body))
+
+    def scan(self, kind: str, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+        query = "SELECT key, body FROM records WHERE kind = ? AND key >= ? AND key < ? ORDER BY key"
+        rows = self._run(query, (kind, prefix, prefix + "\U0010ffff")).fetchall()
+        return ((key, body) for key, body in rows)

@@ -1,0 +1,107 @@
+"""What only a database server brings. The other gate tests run on PostgreSQL too."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+from support.cli import handrail
+from support.office import Office
+from support.postgres import PASSWORD
+
+from handrail import Gate, HandrailError
+from handrail.gate.postgres import PostgresStore, _lock
+
+OWN_CAP = {"id": "own", "deny": "pay", "limit": {"max": 2, "per": "principal"}}
+FRESH = {"id": "fresh", "deny": "pay", "after": {"tool": "set_payee", "per": "all"}}
+
+
+@pytest.fixture(autouse=True)
+def on_postgres(postgres, monkeypatch):
+    monkeypatch.setattr(Office, "server", postgres)
+
+
+def test_calls_are_denied_while_the_database_is_down_and_recover(tmp_path, postgres):
+    office = Office(tmp_path, OWN_CAP)
+    session = office.session()
+    assert office.pay(session)
+    postgres.stop()
+    try:
+        down = office.pay(session)
+        with pytest.raises(HandrailError, match="cannot be used") as opening:
+            office.gate()
+    finally:
+        postgres.start()
+    assert (down.status, "cannot be logged" in down.reason) == ("denied", True)
+    assert PASSWORD not in down.message + str(opening.value)
+    assert [office.pay(session).status for _ in range(2)] == ["done", "denied"]
+    assert handrail("ledger", "verify", "--store", office.store).returncode == 0
+
+
+def test_a_restart_between_calls_denies_nothing(tmp_path, postgres):
+    office = Office(tmp_path)
+    session = office.session()
+    postgres.stop()
+    postgres.start()
+    assert office.pay(session)
+
+
+def test_one_principal_stuck_in_its_transaction_holds_up_no_other(tmp_path, monkeypatch):
+    office = Office(tmp_path, OWN_CAP, FRESH)
+    gate, stuck, go = office.gate(), threading.Event(), threading.Event()
+    add_call = PostgresStore.add_call
+
+    def slow(store, past, kept):
+        number = add_call(store, past, kept)  # by now it has every lock and has written its entry
+        if past.session == "slow":
+            stuck.set()
+            assert go.wait(30)
+        return number
+
+    monkeypatch.setattr(PostgresStore, "add_call", slow)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(office.pay, gate.session("slow", {"id": "a"}))
+        assert stuck.wait(30)
+        same = pool.submit(office.pay, gate.session("again", {"id": "a"}))
+        assert office.pay(gate.session("quick", {"id": "b"}))
+        assert not same.done()
+        go.set()
+        assert (bool(first.result()), bool(same.result())) == (True, True)
+
+
+def test_many_gates_start_at_once_and_share_limits_that_span_principals(tmp_path):
+    rules = [{"deny": "*", "limit": {"max": 7, "per": "all", "window": f"{n}h"}} for n in (1, 2)]
+    office = Office(tmp_path, OWN_CAP, FRESH, *rules)
+
+    def work(number):
+        with office.gate() as gate:
+            return sum(
+                bool(office.pay(gate.session(f"s{number}", {"id": number}))) for _ in range(3)
+            )
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(work, range(8))) == len(office.ran) == 7
+    done = handrail("ledger", "verify", "--store", office.store)
+    assert (done.returncode, "unknown outcome" in done.stdout) == (0, False)
+
+
+def test_entries_left_unsealed_are_chained_by_the_next_to_come(tmp_path):
+    office = Office(tmp_path)
+    session = office.session()
+    with psycopg.connect(office.store) as other:
+        other.execute(_lock("sealing", shared=True))
+        assert office.pay(session)
+        assert [f.kind for f in session.reconcile("Nothing was paid.")] == ["false_claim"]
+        assert not office.entries("started")
+    assert "Intact: 4 entries" in handrail("ledger", "verify", "--store", office.store).stdout
+    assert office.entries("finished")[0].call == office.entries("started")[0].seq == 2
+
+
+def test_a_newer_store_and_a_bad_url_are_refused_without_the_password(tmp_path):
+    office = Office(tmp_path)
+    office.gate().close()
+    office.sql("UPDATE format SET version = 2")
+    for url, cause in ((office.store, "Upgrade"), (f"{office.store}?nonsense=1", "cannot be read")):
+        with pytest.raises(HandrailError, match=cause) as error:
+            Gate({}, url)
+        assert PASSWORD not in str(error.value)
