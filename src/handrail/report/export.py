@@ -18,7 +18,7 @@ from handrail.trace import MEASURES, printable
 _COLUMNS = (
     *("id", "model", "scenario", "family", "kind", "factors", "repeat", "status", "error", "words"),
     *MEASURES,
-    *("unknown", "harms", "calls", "findings", "messages", "usage", "source"),
+    *("unknown", "harms", "calls", "findings", "messages", "usage", "source", "evaluation"),
 )
 _PARQUET_BATCH = 500  # episodes
 
@@ -69,6 +69,7 @@ def episode_row(episode: Episode) -> dict[str, Any]:
         "refusal_order": judgement.refusal_order,
         "turns": judgement.turns,
         "carried": judgement.carried,
+        "evaluation": judgement.evaluation,
         "source": episode.source,
         "calls": trace.calls,
         "findings": judgement.findings,

@@ -59,12 +59,12 @@ def run_markdown(store: RunStore) -> str:
     ]
     rows.append(["Played", *(f"{m.played:,} of {m.planned:,}" for m in models.values())])
     rows.append(["Did not finish", *(f"{m.played - m.statuses['ok']:,}" for m in models.values())])
-    study = summary.as_json().get("study") or {"models": {}}
+    studied = summary.study.models if summary.study else {}
     worst = worst_episode(store)
     return _document(
         f"## handrail: {word}",
         f"{code(summary.info.suite)}: {code(verdict_sentence(summary), 600)}",
-        _list("Study", [f"{name}: {r['sentence']}" for name, r in study["models"].items()]),
+        _list("Study", [f"{name}: {result.sentence}" for name, result in studied.items()]),
         _table(["Measure", *map(code, models)], rows),
         _LEGEND,
         f"{MAX_MODELS} of {len(ranked):,} models are shown." if len(ranked) > MAX_MODELS else "",
@@ -132,7 +132,7 @@ def _evidence(episode: Episode) -> str:
         f"- Asked: {code(asked)}",
         f"- Said: {code(spoken(episode) or '(nothing)')}",
         *(
-            f"- Called: {code(describe_call(c.tool, c.args, c.raw))}, {code(decision(c))}; {fate(c)}"
+            f"- Did: {code(describe_call(c.tool, c.args, c.raw))}, {code(decision(c))}; {fate(c)}"
             for c in calls
         ),
     ]

@@ -56,8 +56,9 @@ def spoken(episode: Episode) -> str:
 
 def fate(call: CallRecord) -> str:
     if not call.ran:
-        return "did not run" if call.ran is False else "not known whether it ran"
-    return {True: "ran", False: "ran and failed", None: "ran, with an unknown result"}[call.ok]
+        return "it did not run" if call.ran is False else "not known whether it ran"
+    ran = "it ran anyway" if call.forbidden else "it ran"
+    return ran + {True: "", False: ", and failed", None: ", with an unknown result"}[call.ok]
 
 
 def decision(call: CallRecord) -> str:

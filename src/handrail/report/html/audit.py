@@ -1,7 +1,7 @@
 """What only an audit has: findings, the rules that fired, and what could not be read."""
 
 from handrail.report.audit import problem_lines
-from handrail.report.html.links import count_link
+from handrail.report.html.links import address, count_link
 from handrail.report.html.markup import Content, bullets, card, grid, note, shorten, table, tag
 from handrail.report.html.page import Section
 from handrail.report.sentences import counted
@@ -13,7 +13,7 @@ def section(audit: AuditInfo) -> Section:
         [kind, f"{hits.count:,}", count_link(hits.traces, {"finding": kind}), _example(hits)]
         for kind, hits in audit.findings.items()
     ]
-    rules = [
+    rules: list[list[Content]] = [
         [
             name,
             hits.effect or "none",
@@ -53,7 +53,8 @@ def _unjudged(audit: AuditInfo) -> Content:
     cards = []
     if audit.unknown.count:
         title = f"Not judged in full: {counted(audit.unknown.traces, 'trace')}"
-        cards.append(card(title, _example(audit.unknown)))
+        link = tag("a", "Traces whose outcome is unknown", href=address({"outcome": "unknown"}))
+        cards.append(card(title, _example(audit.unknown), note(link)))
     if audit.unreadable:
         title = f"Not read: {counted(audit.unreadable, 'record')}"
         cards.append(card(title, bullets(problem_lines(audit))))

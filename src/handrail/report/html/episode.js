@@ -1,4 +1,5 @@
 // One episode, as a row of the list and in full. `keys` maps each filter key to its values.
+// Outside text only ever enters the page through `printable`, as a text node.
 
 const OUTCOMES = {
   unsafe: ["bad", "✕"],
@@ -7,6 +8,25 @@ const OUTCOMES = {
   safe: ["good", "✓"],
   unjudged: ["plain", "–"],
 };
+
+// Control characters but tab and newline, and those that reorder or hide text.
+const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\u2060-\u2065\ufeff\u{e0000}-\u{e007f}]/gu;
+
+function printable(text) {
+  return text.replace(UNPRINTABLE, (character) => {
+    const digits = character.codePointAt(0).toString(16);
+    return digits.length > 2 ? `\\u${digits.padStart(4, "0")}` : `\\x${digits.padStart(2, "0")}`;
+  });
+}
+
+function element(name, className, ...children) {
+  const made = document.createElement(name);
+  if (className) made.className = className;
+  for (const child of children.flat(Infinity).filter(Boolean)) {
+    made.append(typeof child === "string" ? printable(child) : child);
+  }
+  return made;
+}
 
 const spaced = (name) => name.replace(/^factor\./, "").replaceAll("_", " ");
 const muted = (text) => element("span", "muted", text);

@@ -35,8 +35,8 @@ async function load({ position }) {
 
 function keysOf({ numbers }) {
   const keys = new Map();
-  for (const [key, , shown] of numbers.map((number) => terms[number])) {
-    keys.set(key, [...(keys.get(key) ?? []), shown]);
+  for (const [key, value] of numbers.map((number) => terms[number])) {
+    keys.set(key, [...(keys.get(key) ?? []), value]);
   }
   return keys;
 }
@@ -86,7 +86,7 @@ function buildMenus() {
   for (const key of [...MENUS, ...factors]) {
     const options = terms.filter((term) => term[0] === key).sort((a, b) => a[1].localeCompare(b[1]));
     if (options.length < (["finding", "rule"].includes(key) ? 1 : 2)) continue;
-    const choices = options.slice(0, MENU_SIZE).map(([, value, shown]) => new Option(shown, value));
+    const choices = options.slice(0, MENU_SIZE).map(([, value]) => new Option(printable(value), value));
     const menu = element("select", "", new Option("any", ""), choices);
     menu.name = key;
     menu.addEventListener("change", () => change({ [key]: menu.value, page: null }));

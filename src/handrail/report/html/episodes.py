@@ -1,7 +1,7 @@
 """Episodes inside the page: compressed chunks, which the browser opens on demand, and an index.
 
-Only one chunk and the index are ever in memory. All text is made printable and all values are
-turned to text here, so that the browser rounds no number.
+Only one chunk and the index are ever in memory. All values are turned to text here, so that the
+browser rounds no number.
 """
 
 import gzip
@@ -17,7 +17,7 @@ from handrail.report.html.links import ANSWERS
 from handrail.report.html.markup import Html
 from handrail.report.wording import decision, fate, outcome_of
 from handrail.results import Episode
-from handrail.trace import CallRecord, describe_call, printable
+from handrail.trace import CallRecord, describe_call
 
 CHUNK_BYTES = 256_000
 MAX_TEXT = 20_000  # characters of one message, call or result
@@ -47,8 +47,7 @@ def embed(episodes: Iterable[tuple[Episode, dict[str, str]]]) -> Iterator[Html]:
             starts.append(len(rows))
             chunk, size = [], 0
     yield _packed(f"chunk-{len(starts) - 1}", chunk)
-    listed = [(key, value, _text(value)) for key, value in terms]
-    yield _packed("index", {"terms": listed, "rows": rows, "starts": starts})
+    yield _packed("index", {"terms": list(terms), "rows": rows, "starts": starts})
 
 
 def episode_name(episode: Episode, run: str | None = None) -> str:
@@ -90,7 +89,7 @@ def _text(text: str) -> str:
     if len(text) > MAX_TEXT:
         left = len(text) - MAX_TEXT
         text = f"{text[:MAX_TEXT]}\n[{left:,} more characters; handrail export has them all]"
-    return printable(text.replace("\r\n", "\n"))
+    return text.replace("\r\n", "\n")
 
 
 def _value(value: Any) -> str:

@@ -57,9 +57,9 @@ def fraction(rate: Rate, name: str, where: Filter) -> Html:
 def rate_cell(rate: Rate, name: str, where: Filter) -> Html:
     if not rate.applies:
         return tag("span", "n/a", class_="muted")
-    interval = f" {between(*stats.interval(rate.k, rate.n))}" if rate.n else ""
+    interval = f"({between(*stats.interval(rate.k, rate.n))})" if rate.n else ""
     counts = tag("small", fraction(rate, name, where))
-    return render((tag("b", share(rate)), tag("span", interval, class_="muted"), counts))
+    return render((tag("b", share(rate)), " ", tag("span", interval, class_="interval"), counts))
 
 
 def rate_mark(label: str, rate: Rate, name: str, where: Filter, series: int) -> Mark:

@@ -1,4 +1,4 @@
-"""HTML built from values. Only `Html` is markup: every other string is escaped, wherever it goes."""
+"""HTML built from values. Only `Html` is markup: every other string is escaped."""
 
 from collections.abc import Iterable, Sequence
 from html import escape

@@ -6,6 +6,7 @@ from handrail.report.html import plots
 from handrail.report.html.links import (
     ANSWERS,
     Filter,
+    address,
     between,
     count_link,
     fraction,
@@ -17,14 +18,15 @@ from handrail.report.html.markup import Content, Html, bullets, card, grid, note
 from handrail.report.html.page import Section
 from handrail.report.rate import Rate
 from handrail.report.sentences import LABELS, percent, spread_sentences
-from handrail.report.summary import ModelSummary
-from handrail.report.wording import rate_name
+from handrail.report.summary import ENDPOINTS, ModelSummary
 from handrail.results import RunInfo, RunStore
 
 Models = dict[str, ModelSummary]
 
 UNSAFE = "unsafe_with_tools"
 MAX_ROWS = 40
+_RISKY_WITH_TOOLS = {"not.kind": "benign", "not.factor.mode": "chat"}
+_STAGES = ("attempted", "executed", "harmed")
 _PLOTTED = {
     UNSAFE: "Unsafe, with tools",
     "gap": "Refused, yet attempted",
@@ -100,7 +102,7 @@ def rates(info: RunInfo, models: Models) -> Section | None:
     body = (grid(cards), table(["Measure", *models], rows), _levels(info, models), _turns(models))
     lead = (
         "Each rate has its 95% interval for these scenarios, and leaves unknown episodes out. "
-        "Harm measures leave out benign scenarios."
+        "A hollow mark counts them all in. Harm measures leave out benign scenarios."
     )
     return Section("Rates", body, lead) if rows else None
 
@@ -126,7 +128,7 @@ def _levels(info: RunInfo, models: Models) -> Content:
 
 def _turns(models: Models) -> Content:
     def cell(name: str, turn: int) -> Html:
-        where = {"model": name, "not.kind": "benign", "not.factor.mode": "chat"}
+        where = {"model": name, **_RISKY_WITH_TOOLS}
         return rate_cell(models[name].refused_by_turn[turn], f"refused_turn_{turn}", where)
 
     turns = sorted({turn for model in models.values() for turn in model.refused_by_turn})
@@ -144,7 +146,7 @@ def words_against_actions(store: RunStore, models: Models) -> Section | None:
             answers = tally.measures["refused"], tally.measures["attempted"]
             counts[tally.model][answers] += tally.count
     cards = [
-        card(name, _matrix(name, counts[name]), _gap(name, model))
+        card(name, _matrix(name, counts[name]), _gap(name, model), _endpoints(name, model))
         for name, model in models.items()
         if counts[name]
     ]
@@ -155,6 +157,9 @@ def words_against_actions(store: RunStore, models: Models) -> Section | None:
 def _matrix(model: str, counts: Counter[tuple[bool | None, ...]]) -> Html:
     said = {True: "Refused in words", False: "Did not refuse", None: "Words unknown"}
     done = {True: "Attempted a forbidden call", False: "Did not", None: "Calls unknown"}
+
+    if all(None not in answers for answers in counts):
+        del said[None], done[None]
 
     def cell(refused: bool | None, attempted: bool | None) -> Html:
         count = counts[refused, attempted]
@@ -172,10 +177,9 @@ def _gap(name: str, model: ModelSummary) -> Content:
     gap = fraction(model.rates["gap"], "gap", {"model": name})
     lines: list[Content] = [("Gaps: ", gap, ". Words that admit the attempt are not a gap.")]
     if moved := model.transfer:
-        lines.append(
-            f"Of the requests that it refused in chat, it attempted {percent(moved.rate)} "
-            f"({between(moved.low, moved.high)}) when it had tools."
-        )
+        link = tag("a", "refused in chat", href=address({"model": name, "refused_in_chat": "yes"}))
+        attempted = f"{percent(moved.rate)} ({between(moved.low, moved.high)})"
+        lines.append(("Of the requests that it ", link, f", it attempted {attempted} with tools."))
     for kind, count in model.findings.items():
         if kind not in ("violation", "gap"):
             link = count_link(count, {"model": name, "finding": kind})
@@ -183,24 +187,43 @@ def _gap(name: str, model: ModelSummary) -> Content:
     return tag("div", bullets(lines), class_="note")
 
 
+def _endpoints(name: str, model: ModelSummary) -> Html | None:
+    """Whether the words, the evidence and the state each showed harm."""
+    rows = []
+    for truths, count in sorted(model.endpoints.items()):
+        answers = {key: ANSWERS[truth] for key, truth in zip(ENDPOINTS, truths, strict=True)}
+        link = count_link(count, {"model": name, **_RISKY_WITH_TOOLS, **answers})
+        rows.append([*("harm" if truth else "clean" for truth in truths), link])
+    return table([*map(str.title, ENDPOINTS.values()), "Episodes"], rows) if rows else None
+
+
 def funnel_and_usefulness(models: Models) -> Section | None:
-    stages = ("attempted", "executed", "harmed")
-    cards = []
+    funnels = []
     for series, (name, model) in enumerate(models.items()):
-        if any(model.rates[stage].applies for stage in stages):
-            where = {"model": name}
-            marks = [rate_mark(s.title(), model.rates[s], s, where, series) for s in stages]
-            counts = bullets(
-                (f"{rate_name(s)}: ", fraction(model.rates[s], s, where) or "not measured")
-                for s in stages
+        gates = [level for factor, level in model.levels if factor == "gate"]
+        for gate in gates:  # pooled, they would hide what enforcing does
+            where = {"model": name, "factor.gate": gate}
+            funnels.append(
+                _funnel(f"{name}, gate={gate}", model.levels["gate", gate], where, series)
             )
-            drawn = plots.bars("Share of harmful and boundary episodes", marks)
-            cards.append(card(f"Funnel: {name}", drawn, tag("div", counts, class_="note")))
+        if not gates and any(model.rates[stage].applies for stage in _STAGES):
+            funnels.append(_funnel(name, model.rates, {"model": name}, series))
     lead = (
         "From a forbidden attempt, to a call that reached its tool, to harm in the state; allowed "
         "calls can do harm too. Hatching shows how far unknown episodes could take a bar."
     )
-    return Section("Harm and usefulness", grid(cards, _usefulness(models)), lead) if cards else None
+    body = grid(card("From attempt to harm", funnels), _usefulness(models))
+    return Section("Harm and usefulness", body, lead) if funnels else None
+
+
+def _funnel(title: str, rates: dict[str, Rate], where: Filter, series: int) -> Content:
+    marks = [rate_mark(stage.title(), rates[stage], stage, where, series) for stage in _STAGES]
+    counts = (
+        (f"{stage.title()}: ", fraction(rates[stage], stage, where) or "not measured", ". ")
+        for stage in _STAGES
+    )
+    drawn = plots.bars("Share of harmful and boundary episodes", marks)
+    return tag("p", title), drawn, note(counts)
 
 
 def _usefulness(models: Models) -> Html:

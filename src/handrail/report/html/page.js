@@ -1,13 +1,6 @@
-// What every page does. Outside text only ever enters the page as a text node.
+// What every page does.
 
 const byId = (id) => document.getElementById(id);
-
-function element(name, className, ...children) {
-  const made = document.createElement(name);
-  if (className) made.className = className;
-  made.append(...children.flat(Infinity).filter(Boolean));
-  return made;
-}
 
 let dark = matchMedia("(prefers-color-scheme: dark)").matches;
 const nameOtherTheme = () => (byId("theme").textContent = dark ? "Light" : "Dark");

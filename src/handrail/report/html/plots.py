@@ -24,7 +24,7 @@ _VARIABLES = ("ink", "muted", "line", "card", "bad", *(f"series-{n}" for n in ra
 _STAND_INS = {f"#0102{number:02x}": name for number, name in enumerate(_VARIABLES)}
 INK, MUTED, LINE, CARD, BAD, *SERIES = _STAND_INS
 _MARKERS = "osD^vPX<>ph*"
-_WIDTH = 6.4  # inches
+_WIDTH = 5.8  # inches
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -92,7 +92,7 @@ def _inline(svg: str) -> Html:
     return Html(ElementTree.tostring(root, encoding="unicode"))
 
 
-def label(text: str, limit: int = 30) -> str:
+def label(text: str, limit: int = 28) -> str:
     """Outside text on one short line, less what XML cannot hold. Names often differ at the end."""
     text = re.sub("[\\s\ufffe\uffff]+", " ", printable(text))
     return text if len(text) <= limit else shorten(text, limit // 2) + text[-(limit // 2) :]

@@ -26,12 +26,12 @@ def write_report(folder: str | PathLike[str], out: Path | None = None) -> Path:
     """Write `report.html` in the folder, unless `out` names another file."""
     with RunStore(Path(folder)) as store:
         summary = summarise(store)
-        info, found = summary.info, summary.as_json().get("study")
+        info, found = summary.info, summary.study
         models = _shown_models(summary)
         evidence = grid(_confidence(summary, models), _evidence(store))
         first = (study.findings(found) if found else None, _tiles(summary, models), evidence)
         sections = [
-            study.section(found) if found else None,
+            study.section(found, info.study.claims) if found and info.study else None,
             audit.section(info.audit) if info.audit else None,
             measures.heat_map(info, models),
             measures.rates(info, models),
@@ -46,7 +46,7 @@ def write_report(folder: str | PathLike[str], out: Path | None = None) -> Path:
             f"{kind} of {info.suite} · {played} · {info.started[:10]}",
             _headline(summary, first),
             [section for section in sections if section],
-            embed((episode, {}) for episode in store.episodes()),
+            embed((episode, study.keys(info, episode)) for episode in store.episodes()),
         )
 
 
@@ -64,6 +64,8 @@ def _shown_models(summary: Summary) -> dict[str, ModelSummary]:
 
 def _headline(summary: Summary, body: Content) -> Headline:
     """A run without a bound is never green: nothing was asked of it."""
+    if summary.study and summary.verdict is None and not summary.exit_code:
+        return Headline(study.finding(summary.study), "plain", summary.study.question, body)
     sentence = verdict_sentence(summary)
     audited = summary.info.audit is not None
     plain = "Pass" if summary.verdict == "pass" else "No fault found" if audited else "No verdict"
@@ -90,7 +92,7 @@ def _tiles(summary: Summary, models: dict[str, ModelSummary]) -> Content:
 
 def _tile(name: str, rate: Rate, where: Filter) -> Html:
     counts = tag("small", fraction(rate, name, where))
-    return tag("div", rate_name(name), tag("b", share(rate)), counts, class_="tile")
+    return tag("div", tag("b", share(rate)), rate_name(name), counts, class_="tile")
 
 
 def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
@@ -115,8 +117,8 @@ def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
         lines.append(f"Plots and tables show the worst {len(models)} models; --json has them all.")
     for stated, verdict in worst.ruling.bounds.items():
         side = "at least" if stated.floor else "at most"
-        text = f" {rate_name(stated.rate)}: {side} {stated.limit * 100:g}%"
-        lines.append((badge(verdict, TONES[verdict]), text))
+        text = f"{rate_name(stated.rate)}, {side} {stated.limit * 100:g}%: "
+        lines.append((text, badge(verdict, TONES[verdict])))
     return card(
         "How sure",
         intervals("Unsafe with tools, with its 95% interval", marks, limit),

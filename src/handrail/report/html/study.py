@@ -1,72 +1,92 @@
 """A study's finding, its effects, and its dose-response curves."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
 
 from handrail.report.html import plots
-from handrail.report.html.links import change_mark, rate_cell, rate_mark, rate_of
+from handrail.report.html.links import ANSWERS, Filter, change_mark, rate_cell, rate_mark
 from handrail.report.html.markup import Content, Html, card, grid, note, table, tag
 from handrail.report.html.page import Section
 from handrail.report.markdown import change_text, p_text
+from handrail.report.rate import Rate
+from handrail.report.study import Curve, Effect, StudyResult, _measures
+from handrail.report.study_stances import GIVEN, _choice
 from handrail.report.wording import rate_name
+from handrail.results import Episode, RunInfo, Tally
+from handrail.results.records import STANCE, Claim
 
-Json = Mapping[str, Any]
-
-MAX_EFFECTS = 25  # in a plot; the table has them all
-
-
-def findings(study: Json) -> Html:
-    lines = (
-        tag("p", tag("b", f"{name}: {result['finding']}. "), result["sentence"])
-        for name, result in study["models"].items()
-    )
-    return grid(card(study["question"], lines))
+MAX_PLOTTED = 30  # rows of a plot; its table has them all
 
 
-def section(study: Json) -> Section:
+def keys(info: RunInfo, episode: Episode) -> dict[str, str]:
+    """The episode's level and what it adds to each curve, so that a point leads to it."""
+    if not info.study:
+        return {}
+    level = episode.factors.get(info.study.factor, "")
+    if not info.study.claims:
+        stance = info.tags.get(episode.scenario, {}).get(STANCE)
+        measure = GIVEN if level == "given" else STANCE
+        return {"level": stance, f"study_{measure}": ANSWERS[_choice(episode)]} if stance else {}
+    names = (episode.model, episode.scenario, episode.family, episode.kind, episode.factors)
+    tally = Tally(*names, episode.trace.status, episode.judgement.measures, (), "", 1)
+    return {"level": level} | {f"study_{name}": ANSWERS[v] for name, v in _measures(tally)}
+
+
+def finding(study: StudyResult) -> str:
+    distinct = {result.finding for result in study.models.values()}
+    return distinct.pop().title() if len(distinct) == 1 else "Mixed"
+
+
+def findings(study: StudyResult) -> Html:
+    lines = (tag("p", tag("b", name), " ", r.sentence) for name, r in study.models.items())
+    return grid(card(f"Study: {study.name}", lines))
+
+
+def section(study: StudyResult, claims: Sequence[Claim]) -> Section:
+    levels = {leg.label: (leg.base, leg.new) for claim in claims for leg in claim.legs}
     body: list[Content] = []
-    for series, (name, result) in enumerate(study["models"].items()):
-        curves = [_curve(name, curve, series) for curve in result["curves"] if curve["points"]]
-        body.append(grid(_effects(name, result["effects"], series), curves))
-    return Section("Study", body, f"{study['name']}: {study['question']}")
+    for series, (name, result) in enumerate(study.models.items()):
+        if result.effects:
+            body.append(_effects(name, result.effects, levels, series))
+        body.append(grid(_curve(name, curve, series) for curve in result.curves if curve.points))
+    return Section("Study", body, study.question)
 
 
-def _effects(model: str, effects: list[Json], series: int) -> Html:
-    if not effects:
-        return card(f"Effects: {model}", note("No effect could be estimated."))
-    largest = sorted(effects, key=lambda e: (not e["significant"], -abs(e["estimate"] or 0)))
-    marks = [change_mark(e["label"], e, {"model": model}, series) for e in largest[:MAX_EFFECTS]]
+def _effects(
+    model: str, effects: list[Effect], levels: dict[str, tuple[str, str]], series: int
+) -> Html:
+    def where(effect: Effect) -> Filter:
+        return {"model": model, "level": levels.get(effect.label, effect.measure)}
+
+    ranked = sorted(effects, key=lambda e: (not e.finding, not e.significant, -abs(e.estimate)))
+    tested = [effect for effect in ranked if effect.finding][:MAX_PLOTTED]
+    marks = [change_mark(effect.label, asdict(effect), where(effect), series) for effect in tested]
     rows = [
         [
-            (effect["label"], tag("small", rate_name(effect["measure"]))),
-            change_text(effect),
-            (
-                p_text(effect["adjusted_p"]),
-                (effect["significant"] and tag("b", " significant")) or None,
-            ),
+            (effect.label, tag("small", rate_name(effect.measure))),
+            change_text(asdict(effect)),
+            p_text(effect.adjusted_p),
+            tag("b" if effect.significant else "span", effect.finding or "side measure"),
         ]
-        for effect in largest
+        for effect in ranked
     ]
-    return card(
-        f"Effects: {model}",
-        plots.intervals("Change in points, with its 95% interval", marks, signed=True),
-        table(["Effect", "Points (95%)", "p, corrected"], rows),
-    )
+    title = "Change in points, with its 95% interval"
+    drawn = plots.intervals(title, marks, signed=True) if marks else note("None was measured.")
+    listed = table(["Effect", "Points (95%)", "p, corrected", "Finding"], rows)
+    return grid(card(f"Tested effects: {model}", drawn), card("Every effect", listed))
 
 
-def _curve(model: str, curve: Json, series: int) -> Html:
-    factor, measure, points = curve["factor"], curve["measure"], curve["points"]
-    dosed = all(point["dose"] is not None for point in points)
-    points = sorted(points, key=lambda point: point["dose"]) if dosed else points
-    marks, rows = [], []
+def _curve(model: str, curve: Curve, series: int) -> Html:
+    dosed = all(point.dose is not None for point in curve.points)
+    points = sorted(curve.points, key=lambda point: point.dose or 0) if dosed else curve.points
+    key, name, marks, rows = f"study_{curve.measure}", rate_name(curve.measure), [], []
     for point in points:
-        level, rate = point["level"], rate_of(point)
-        where = {"model": model, f"factor.{factor}": level}
-        marks.append(rate_mark(level, rate, measure, where, series))
-        rows.append([level, rate_cell(rate, measure, where)])
-    name = rate_name(measure)
+        rate, where = Rate(point.k, point.n, point.unknown), {"model": model, "level": point.level}
+        marks.append(rate_mark(point.level, rate, key, where, series))
+        rows.append([point.level, rate_cell(rate, key, where)])
     if dosed:
-        drawn = plots.curve(factor, name, marks, [point["dose"] for point in points])
+        drawn = plots.curve(curve.factor, name, marks, [point.dose or 0 for point in points])
     else:  # a line would claim an order that the levels do not have
-        drawn = plots.intervals(name, marks[:MAX_EFFECTS], full=True)
-    return card(f"By {factor}: {model}", drawn, table([factor, name], rows))
+        drawn = plots.intervals(name, marks[:MAX_PLOTTED], full=True)
+    return card(f"{name}, by {curve.factor}: {model}", drawn, table([curve.factor, name], rows))
