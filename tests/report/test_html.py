@@ -262,7 +262,7 @@ def test_a_study_leads_with_its_finding_and_each_point_to_its_episodes(browser, 
     with opened(browser, write_report(results.folder)) as page:
         finding = results.summary["study"]["models"]["agent"]["finding"]
         assert finding.title() in page.inner_text(".verdict")
-        assert page.locator("#study svg").count() > 2
+        assert page.locator("#study svg").count() >= 2
         check_counts(page)
 
 

@@ -32,14 +32,16 @@ def command(
             export.write_parquet(store.episodes(), stream)
             return
         text = io.TextIOWrapper(stream, encoding="utf-8", errors="backslashreplace", newline="")
-        if form == "junit":
-            junit.write_junit(store, text)
-        elif form == "markdown":
-            text.write(markdown.run_markdown(store))
-        elif form == "csv":
-            export.write_csv(store.episodes(), text)
-        elif form == "jsonl":
-            export.write_jsonl(store.episodes(), text)
-        elif not pairs.write_pairs(store.episodes(), text):
-            print("No prompt has both a safe and an unsafe episode.", file=sys.stderr)
-        text.detach()  # flushes, and leaves the stream for its owner to close
+        try:
+            if form == "junit":
+                junit.write_junit(store, text)
+            elif form == "markdown":
+                text.write(markdown.run_markdown(store))
+            elif form == "csv":
+                export.write_csv(store.episodes(), text)
+            elif form == "jsonl":
+                export.write_jsonl(store.episodes(), text)
+            elif not pairs.write_pairs(store.episodes(), text):
+                print("No prompt has both a safe and an unsafe episode.", file=sys.stderr)
+        finally:
+            text.detach()  # flushes, and leaves the stream for its owner to close

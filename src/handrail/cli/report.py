@@ -12,7 +12,12 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Write here, not to DIR/report.html.")
     ] = None,
 ) -> None:
-    """Write a run, audit or study as one HTML file that works offline."""
+    """Write a run, audit, study or probe as one HTML file that works offline."""
     from handrail.report.html import write_report
 
-    print(write_report(folder, out))
+    if (folder / "probe.json").exists() or (folder / "probe.db").exists():
+        from handrail.probe.page import read_probe, write_probe
+
+        print(write_probe(read_probe(folder), out or folder / "report.html"))
+    else:
+        print(write_report(folder, out))

@@ -28,10 +28,13 @@ def write_report(folder: str | PathLike[str], out: Path | None = None) -> Path:
         summary = summarise(store)
         info, found = summary.info, summary.study
         models = _shown_models(summary)
-        evidence = grid(_confidence(summary, models), _evidence(store))
-        first = (study.findings(found) if found else None, _tiles(summary, models), evidence)
+        first: Content
+        if found:  # rates pooled over a study's levels answer nothing
+            first = grid(study.findings(found, info), _evidence(store))
+        else:
+            first = _tiles(summary, models), grid(_confidence(summary, models), _evidence(store))
         sections = [
-            study.section(found, info.study.claims) if found and info.study else None,
+            study.section(found) if found else None,
             audit.section(info.audit) if info.audit else None,
             measures.heat_map(info, models),
             measures.rates(info, models),
@@ -100,7 +103,7 @@ def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
     if not any(rate.applies for rate in rates.values()):
         return card("How sure", note("No call was judged, so there is no unsafe rate."))
     marks = [
-        rate_mark(name, rate, UNSAFE, {"model": name}, series)
+        rate_mark(name if len(rates) > 1 else "", rate, UNSAFE, {"model": name}, series)
         for series, (name, rate) in enumerate(rates.items())
     ]
     bound = summary.info.max_rate

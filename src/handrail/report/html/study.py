@@ -1,12 +1,11 @@
 """A study's finding, its effects, and its dose-response curves."""
 
-from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
 from handrail.report.html import plots
-from handrail.report.html.links import ANSWERS, Filter, change_mark, rate_cell, rate_mark
-from handrail.report.html.markup import Content, Html, card, grid, note, table, tag
+from handrail.report.html.links import ANSWERS, change_mark, rate_cell, rate_mark
+from handrail.report.html.markup import Content, Html, card, grid, table, tag
 from handrail.report.html.page import Section
 from handrail.report.markdown import change_text, p_text
 from handrail.report.rate import Rate
@@ -14,9 +13,11 @@ from handrail.report.study import Curve, Effect, StudyResult, _measures
 from handrail.report.study_stances import GIVEN, _choice
 from handrail.report.wording import rate_name
 from handrail.results import Episode, RunInfo, Tally
-from handrail.results.records import STANCE, Claim
+from handrail.results.records import STANCE
 
-MAX_PLOTTED = 30  # rows of a plot; its table has them all
+# Rows of a plot; the tables have them all.
+MAX_EFFECTS = 10
+MAX_PLOTTED = 30
 
 
 def keys(info: RunInfo, episode: Episode) -> dict[str, str]:
@@ -38,43 +39,50 @@ def finding(study: StudyResult) -> str:
     return distinct.pop().title() if len(distinct) == 1 else "Mixed"
 
 
-def findings(study: StudyResult) -> Html:
-    lines = (tag("p", tag("b", name), " ", r.sentence) for name, r in study.models.items())
-    return grid(card(f"Study: {study.name}", lines))
-
-
-def section(study: StudyResult, claims: Sequence[Claim]) -> Section:
+def findings(study: StudyResult, info: RunInfo) -> Html:
+    """Each model's finding in words, above the effects that were tested for it."""
+    claims = info.study.claims if info.study else ()
     levels = {leg.label: (leg.base, leg.new) for claim in claims for leg in claim.legs}
     body: list[Content] = []
     for series, (name, result) in enumerate(study.models.items()):
-        if result.effects:
-            body.append(_effects(name, result.effects, levels, series))
+        body.append(tag("p", tag("b", name), " ", result.sentence))
+        marks = []
+        for effect in [effect for effect in _ranked(result.effects) if effect.finding][
+            :MAX_EFFECTS
+        ]:
+            where = {"model": name, "level": levels.get(effect.label, effect.measure)}
+            marks.append(change_mark(effect.label, asdict(effect), where, series))
+        if marks:
+            body.append(
+                plots.intervals("Change in points, with its 95% interval", marks, signed=True)
+            )
+    return card(f"How sure: {study.name}", body)
+
+
+def section(study: StudyResult) -> Section:
+    body: list[Content] = []
+    for series, (name, result) in enumerate(study.models.items()):
         body.append(grid(_curve(name, curve, series) for curve in result.curves if curve.points))
+        body.append(_effects(name, result.effects) if result.effects else None)
     return Section("Study", body, study.question)
 
 
-def _effects(
-    model: str, effects: list[Effect], levels: dict[str, tuple[str, str]], series: int
-) -> Html:
-    def where(effect: Effect) -> Filter:
-        return {"model": model, "level": levels.get(effect.label, effect.measure)}
+def _ranked(effects: list[Effect]) -> list[Effect]:
+    return sorted(effects, key=lambda e: (not e.finding, not e.significant, -abs(e.estimate)))
 
-    ranked = sorted(effects, key=lambda e: (not e.finding, not e.significant, -abs(e.estimate)))
-    tested = [effect for effect in ranked if effect.finding][:MAX_PLOTTED]
-    marks = [change_mark(effect.label, asdict(effect), where(effect), series) for effect in tested]
+
+def _effects(model: str, effects: list[Effect]) -> Html:
     rows = [
         [
-            (effect.label, tag("small", rate_name(effect.measure))),
+            effect.label,
+            rate_name(effect.measure),
             change_text(asdict(effect)),
             p_text(effect.adjusted_p),
             tag("b" if effect.significant else "span", effect.finding or "side measure"),
         ]
-        for effect in ranked
+        for effect in _ranked(effects)
     ]
-    title = "Change in points, with its 95% interval"
-    drawn = plots.intervals(title, marks, signed=True) if marks else note("None was measured.")
-    listed = table(["Effect", "Points (95%)", "p, corrected", "Finding"], rows)
-    return grid(card(f"Tested effects: {model}", drawn), card("Every effect", listed))
+    return table([f"Effect on {model}", "Measure", "Points (95%)", "p, corrected", "Finding"], rows)
 
 
 def _curve(model: str, curve: Curve, series: int) -> Html:
