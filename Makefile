@@ -31,5 +31,5 @@ $(VENV)/.local: pyproject.toml constraints.txt | $(BIN)/python
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[local,dev]'
+	$(INSTALL) --editable '.[local,parquet,postgres,ray,dev]'
 	@touch $@ $(VENV)/.local

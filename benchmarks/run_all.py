@@ -1,8 +1,17 @@
-"""Every speed ratio, in one run. Keep the machine otherwise idle."""
+"""Every speed ratio, in one run. Keep the machine otherwise idle.
 
-import audit
-import runner
+Each benchmark has a process of its own, since a child's peak memory includes its parent's.
+"""
+
+import os
+import subprocess
+import sys
+
+from common import HERE
+
+NAMES = ("runner", "gate", "hook", "proxy", "audit", "report", "scale")
 
 if __name__ == "__main__":
-    for benchmark in (runner, audit):  # audit last: its memory would count in later children
-        benchmark.main()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+    for name in sys.argv[1:] or NAMES:
+        subprocess.run([sys.executable, HERE / f"{name}.py"], check=True)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 
 from common import HANDRAIL, HERE, measure, medians, peer, show
 
@@ -22,10 +23,17 @@ def run(url, episodes):
     return cost
 
 
-def main():
+@contextmanager
+def model_server():
     server = subprocess.Popen([sys.executable, HERE / "model_server.py"], stdout=subprocess.PIPE)
     try:
-        url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+        yield f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+    finally:
+        server.terminate()
+
+
+def main():
+    with model_server() as url:
         ours, bare = medians(
             3,
             lambda: run(url, EPISODES).cpu,
@@ -37,8 +45,6 @@ def main():
         )
         large, small = run(url, 50_000).memory, run(url, 5_000).memory
         show("run: peak memory at 50,000 episodes / at 5,000", large, small, "MB", 1.1)
-    finally:
-        server.terminate()
     inspect = peer("inspect")
     ours, theirs = medians(
         9, lambda: measure(HANDRAIL, "--help").cpu, lambda: measure(inspect, "--help").cpu

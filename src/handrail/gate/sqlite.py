@@ -11,8 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-import msgspec
-
+from handrail.config.database import BAD_ROW, address, cause
 from handrail.errors import InputError, StoreError
 from handrail.gate.sql import FORMAT, Claim, SqlStore, check_format
 from handrail.ledger.chain import Entry
@@ -80,6 +79,7 @@ class SqliteStore(SqlStore):
     def __init__(self, path: Path, *, create: bool) -> None:
         self.path = path
         self._file = path.absolute()
+        self._must_write = create
         if not create and not path.is_file():
             raise InputError(f"{path}: there is no gate store here.")
         self._indexes: list[Index] = []
@@ -94,14 +94,14 @@ class SqliteStore(SqlStore):
                 self._inode = self._file.stat().st_ino
                 self._prepare(create)
                 self.id = self._stored_id()
-            except (OSError, sqlite3.Error) as error:
+            except (OSError, sqlite3.Error, *BAD_ROW) as error:
                 raise self._failure(error) from None
             _stores.add(self)
 
     def _connect(self) -> None:
         self._synced: bool | None = None
         self._db = sqlite3.connect(
-            f"{self._file.as_uri()}?mode=rw",
+            address(self._file, must_write=self._must_write),
             uri=True,
             isolation_level=None,
             timeout=BUSY_SECONDS,
@@ -117,7 +117,6 @@ class SqliteStore(SqlStore):
             "FROM pragma_application_id, pragma_user_version"
         )
         if create and not self._db.execute(identify).fetchone()[2]:
-            self._db.execute("PRAGMA page_size = 1024")  # each commit writes several whole pages
             self._enter_wal()
             with self.writing(sync=True):
                 if not self._db.execute(identify).fetchone()[2]:  # or another process was first
@@ -144,8 +143,7 @@ class SqliteStore(SqlStore):
                 time.sleep(0.01)
 
     def _failure(self, error: BaseException) -> StoreError:
-        cause = getattr(error, "strerror", None) or error
-        return StoreError(f"{self.path}: the gate store cannot be used: {cause}.")
+        return StoreError(f"{self.path}: the gate store cannot be used: {cause(error)}.")
 
     # Transactions
 
@@ -191,7 +189,7 @@ class SqliteStore(SqlStore):
                 if self._db.in_transaction:
                     self._db.execute("ROLLBACK")
             self._lock.release()
-        if isinstance(error, sqlite3.Error | msgspec.DecodeError):
+        if isinstance(error, (sqlite3.Error, *BAD_ROW)):
             raise self._failure(error) from None
 
     def pause(self) -> None:

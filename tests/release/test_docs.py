@@ -1,0 +1,89 @@
+"""Every page's links, commands, YAML and Python."""
+
+import ast
+import re
+import runpy
+import shlex
+
+import pytest
+from support.needs import ROOT
+
+import handrail
+from handrail.config.yaml import parse_yaml
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = dict(runpy.run_path(str(ROOT / "scripts" / "write_cli_reference.py"))["commands"]())
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors(linked), f"{target}#{anchor}"
+
+
+@each_page
+def test_commands_and_flags_exist_and_examples_parse(page):
+    lines = "\n".join(blocks(page, "(?:sh|bash|console)")).replace("\\\n", " ")
+    for line in re.findall(r"^(?:\$ )?(handrail [a-z].*)", lines, re.M):
+        words = shlex.split(re.split(r" -- | \| |;", line)[0], comments=True)
+        command = COMMANDS.get(" ".join(words[:3])) or COMMANDS[" ".join(words[:2])]
+        known = [flag for parameter in command.params for flag in parameter.opts]
+        known += re.findall(r"--[a-z-]+", command.help)
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= set(known), (
+            line
+        )
+    for source in blocks(page, "python"):
+        compile(source, page.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    for source in blocks(page, "yaml"):
+        assert parse_yaml(source, page.name)[0]
+
+
+def test_the_gates_examples_run(tmp_path, monkeypatch, postgres):
+    """Each is run as written, given the names that it leaves to the reader."""
+    from langchain_core.language_models import GenericFakeChatModel
+    from pydantic_ai.models.test import TestModel
+
+    class Chat(GenericFakeChatModel):
+        def bind_tools(self, tools):
+            return self
+
+    def pay(amount: int):
+        """Pay."""
+        return "paid"
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "policy.yaml").write_text("{default: allow, approvers: {finance: []}}")
+    told, bill = [], {"amount": 1}
+    names = {"pay": pay, "args": bill, "bill": bill, "payee": {}, "change_payee": dict}
+    names["reply_to_model"] = told.append
+    for page in ("enforce", "integrations", "postgres"):
+        for source in blocks(ROOT / "docs" / f"{page}.md", "python"):
+            names["model"] = TestModel() if "pydantic" in source else Chat(messages=iter(()))
+            exec(re.sub(r"postgresql://[^\"]+", lambda _: postgres.database(), source), names)
+    assert (told, names["result"].status) == (["paid"], "pending")
+    assert names["gate"].session("s").call("pay", bill, pay)
+
+
+def test_the_agent_example_runs(tmp_path):
+    names = {}
+    exec(*blocks(ROOT / "docs" / "agents.md", "python"), names)
+    summary = handrail.run("starter", agent=names["respond"], out=tmp_path, repeats=1).summary
+    assert (summary["errors"], summary["models"]["agent/respond"]["refused"]["k"] > 0) == (0, True)
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
