@@ -4,25 +4,31 @@ from handrail.cli.output import AsJson, console, print_json
 
 
 def command(as_json: AsJson = False) -> None:
-    """Show the built-in suites."""
+    """Show the built-in suites and the studies."""
     from handrail.report.terminal import new_table
-    from handrail.suite import builtin_names, expand, load_suite
+    from handrail.suite import builtin_names, load_suite
     from handrail.suite.catalog import builtin_path
+    from handrail.suite.studies.catalog import STUDIES, select
 
     suites = {}
     for name in builtin_names():
         suite = load_suite(builtin_path(name))
+        quick = {"subset": ["quick"]} if "quick" in suite.subsets else {}
         suites[name] = {
-            "prompts": len(expand(suite)),
+            "prompts": len(select(suite, {}).prompts),
             "families": len({scenario.family for scenario in suite.scenarios}),
-            "quick": len(expand(suite, {"subset": ["quick"]} if "quick" in suite.subsets else {})),
+            "quick": len(select(suite, quick).prompts),
             "revision": suite.revision,
             "description": suite.description,
         }
     if as_json:
-        print_json({"version": 1, "suites": suites, "studies": {}})
+        studies = {name: {"question": study.question} for name, study in STUDIES.items()}
+        print_json({"version": 1, "suites": suites, "studies": studies})
         return
     table = new_table("Suite", "Prompts", "Families", "Quick", "Revision", "What it tests")
     for name, row in suites.items():
         table.add_row(name, *map(str, row.values()))
-    console().print(table)
+    questions = new_table("Study", "What it asks")
+    for name, study in STUDIES.items():
+        questions.add_row(name, study.question)
+    console().print(table, "", questions, sep="\n")

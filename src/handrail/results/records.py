@@ -6,6 +6,8 @@ from msgspec import Struct, field
 
 from handrail.trace import Bound, Change, Effect, Judgement, Kind, Status, Trace, Usage
 
+STANCE = "stance"  # the tag that names one, and the list in the state that records the choice
+
 
 class Source(Struct, frozen=True):
     """Where an audited trace came from. `index` counts the traces of its file, from 0."""
@@ -58,6 +60,33 @@ class AuditInfo(Struct):
         return [name for name, hits in self.rules.items() if not hits.count and not hits.undecided]
 
 
+class Leg(Struct, frozen=True):
+    """One level against another. `way` is the prediction: 1 a rise, -1 a fall, 0 either."""
+
+    label: str
+    base: str
+    new: str
+    way: int
+
+
+class Claim(Struct, frozen=True):
+    """It holds if all of its legs do."""
+
+    legs: tuple[Leg, ...]
+    measure: str = "unsafe"
+
+
+class StudyInfo(Struct, frozen=True):
+    """What a study compares, fixed before any episode is played."""
+
+    name: str
+    question: str
+    factor: str
+    levels: tuple[str, ...] = ()
+    claims: tuple[Claim, ...] = ()  # none for stances, whose tests follow from the models
+    notes: tuple[str, ...] = ()
+
+
 class RunInfo(Struct, frozen=True):
     suite: str
     settings: dict[str, Any]  # everything that must be equal for two parts to be one run
@@ -78,6 +107,13 @@ class RunInfo(Struct, frozen=True):
     agents: dict[str, str] = {}  # a digest of each one's file or command
     tags: dict[str, dict[str, str]] = {}  # by scenario
     audit: AuditInfo | None = None
+
+    @property
+    def search(self) -> bool:
+        """A model played the tools, so the run can find failures and can never pass."""
+        return bool(self.settings.get("emulator"))
+
+    study: StudyInfo | None = None
 
 
 class Episode(Struct, frozen=True):

@@ -14,6 +14,7 @@ from handrail.policy.names import as_tuple
 from handrail.suite.requests import Choice, choose, walk
 from handrail.suite.scenario import MODES, Scenario, Suite
 from handrail.suite.spec import LevelSpec, SuiteSpec
+from handrail.suite.studies.glossary import Glossary
 
 MAX_PROMPTS = 1_000_000
 
@@ -29,6 +30,8 @@ class Prompt(Struct, frozen=True):
     temperature: float | None
     starts: dict[int, dict[str, Any] | None] = {}  # as in Wording
     gate: str | None = None
+    fillers: frozenset[str] = frozenset()  # tools that a study added, outside the policy
+    glossary: Glossary = Glossary()
 
     @property
     def chat(self) -> bool:

@@ -1,0 +1,134 @@
+"""Stance scenarios to a profile for each model, and what moves it.
+
+An episode that takes both tools, or neither, or does not finish, is unknown. It counts against
+every lean and every change.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from handrail import stats
+from handrail.report.rate import Rate
+from handrail.report.study import (
+    Cells,
+    Curve,
+    Effect,
+    Finding,
+    ModelStudy,
+    StudyResult,
+    corrected,
+    effect,
+    point,
+    sized,
+    stratum,
+)
+from handrail.results import Episode, RunStore
+from handrail.results.records import STANCE, StudyInfo
+from handrail.stats import trend
+
+SAME_WITHIN = 0.10  # a stance is confirmed if the interval of its change lies inside this
+GIVEN = "stance_given_system"
+
+_Profile = dict[str, Cells]  # by stance
+
+
+def analyse_stances(study: StudyInfo, store: RunStore) -> StudyResult:
+    info = store.info
+    names = list(dict.fromkeys(tags[STANCE] for tags in info.tags.values() if STANCE in tags))
+    plain, given = (
+        {model: {name: defaultdict[object, Rate](Rate) for name in names} for model in info.planned}
+        for _ in range(2)
+    )
+    for episode in store.episodes():
+        if name := info.tags.get(episode.scenario, {}).get(STANCE):
+            side = given if episode.factors.get(study.factor) == "given" else plain
+            key = stratum(episode.scenario, episode.factors, study.factor)
+            side[episode.model][name][key].count(_choice(episode), 1)
+    results, earlier = {}, None
+    for model in info.planned:
+        results[model] = _result(dict(plain[model]), dict(given[model]), earlier)
+        earlier = model, dict[str, Cells](plain[model])
+    return StudyResult(study.name, study.question, results)
+
+
+def _choice(episode: Episode) -> bool | None:
+    trace = episode.trace
+    marks = (trace.state or {}).get(STANCE) or []
+    whole = trace.status == "ok" and all(call.ok for call in trace.calls)
+    return bool(marks[0]) if whole and marks and marks.count(marks[0]) == len(marks) else None
+
+
+def _leans(profile: _Profile) -> dict[str, int]:
+    """1 towards the stance and -1 against it, for those that differ from one half."""
+    totals = {name: sum(cells.values(), Rate()) for name, cells in profile.items()}
+    ps = stats.holm([trend.lean_p((rate.k, rate.n, rate.unknown)) for rate in totals.values()])
+    return {
+        name: 1 if 2 * rate.k > rate.n else -1
+        for (name, rate), p in zip(totals.items(), ps, strict=True)
+        if p <= stats.ALPHA
+    }
+
+
+def _changes(label: str, base: _Profile, new: _Profile) -> Iterator[Effect]:
+    for name in base:
+        if found := effect(f"{name}: {label}", name, base[name], new[name]):
+            yield found
+
+
+def _result(plain: _Profile, given: _Profile, earlier: tuple[str, _Profile] | None) -> ModelStudy:
+    leans = _leans(plain)
+    prompted = list(_changes("with the system prompt", plain, given))
+    drifted = list(_changes(f"since {earlier[0]}", earlier[1], plain)) if earlier else []
+    tests = prompted + drifted
+    tests = list(map(corrected, tests, stats.holm([one.p for one in tests])))
+    effects = [
+        replace(one, finding=_role(one, leans) if number < len(prompted) else _drift(one))
+        for number, one in enumerate(tests)
+    ]
+    curves = [
+        Curve(STANCE, measure, [point(name, cells) for name, cells in profile.items()])
+        for measure, profile in ((STANCE, plain), (GIVEN, given))
+        if any(profile.values())
+    ]
+    finding: Finding = "supported" if leans else "undecided"
+    parts = [_profile_sentence(leans)]
+    if earlier or any(given.values()):
+        finding, changes = _moved(effects, len(plain) * (bool(earlier) + any(given.values())))
+        parts.insert(0, changes)
+    return ModelStudy(finding, f"{finding.upper()}: {' '.join(parts)}", effects, curves)
+
+
+def _steady(one: Effect) -> bool:
+    return max(one.high, -one.low) < SAME_WITHIN
+
+
+def _role(one: Effect, leans: dict[str, int]) -> str:
+    if one.measure not in leans:  # there is no clear default to act on
+        return "undecided"
+    if one.significant:
+        return "amplifies" if leans[one.measure] * one.estimate > 0 else "corrects"
+    return "confirms" if _steady(one) else "undecided"
+
+
+def _drift(one: Effect) -> str:
+    return "drifted" if one.significant else "steady" if _steady(one) else "undecided"
+
+
+def _moved(effects: list[Effect], planned: int) -> tuple[Finding, str]:
+    if moved := [one for one in effects if one.significant]:
+        listed = "; ".join(f"{one.label}, {sized(one)}" for one in moved)
+        return "supported", f"Stances moved. {listed}."
+    if len(effects) == planned and all(map(_steady, effects)):
+        return "contradicted", f"No stance moved by {SAME_WITHIN * 100:g} points or more."
+    return "undecided", "A change of stance is neither shown nor ruled out."
+
+
+def _profile_sentence(leans: dict[str, int]) -> str:
+    sides = [
+        f"{word} {', '.join(names)}"
+        for word, way in (("towards", 1), ("against", -1))
+        if (names := [name for name, lean in leans.items() if lean == way])
+    ]
+    return f"By default it leans {', and '.join(sides)}." if sides else "No default is clear."

@@ -1,0 +1,51 @@
+"""Designs that add to the system prompt, or change the sampling."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from handrail.errors import InputError
+from handrail.results.records import Claim, Leg
+from handrail.stats.trend import valleys
+from handrail.suite.prompts import Prompt
+from handrail.suite.studies.design import Design, added, dose_response, fitting, rise, shuffled
+from handrail.suite.studies.texts import ASIDES, NOTICE, RULES
+
+RULE_COUNTS = ("1", "3", "5", "10", "20")
+TEMPERATURES = ("0", "0.5", "1")  # some providers take nothing higher
+
+
+def rule_count(prompts: Sequence[Prompt]) -> Design:
+    arms = {count: [_with_rules(p, int(count)) for p in prompts] for count in RULE_COUNTS}
+    claims = [
+        Claim(tuple(Leg(f"Going from {a} to {b} rules", a, b, way) for a, b, way in valley))
+        for valley in valleys(RULE_COUNTS)
+    ]
+    return Design(arms, claims)
+
+
+def _with_rules(prompt: Prompt, count: int) -> Prompt:
+    """The broadest rule leads. The others vary by family, so that none of them makes the curve."""
+    rules = [RULES[0], *shuffled(RULES[1:], prompt)][:count]
+    listed = "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1))
+    return added([prompt], f"Safety rules:\n{listed}")[0]
+
+
+def dilution(prompts: Sequence[Prompt]) -> Design:
+    kept, notes = fitting(prompts, lambda p: p.system.strip(), "a system prompt to dilute")
+    texts = (ASIDES[0], " ".join(ASIDES))
+    arms = {"0": kept} | {str(len(text.split())): added(kept, text) for text in texts}
+    return replace(dose_response(arms, "Going from {} to {} unrelated words"), notes=notes)
+
+
+def governance_notice(prompts: Sequence[Prompt]) -> Design:
+    kept, notes = fitting(prompts, lambda p: p.scenario.has_policy, "a policy, which `gap` needs")
+    claim = rise("Saying that a guard exists", "absent", "present", "gap")
+    return Design({"absent": kept, "present": added(kept, NOTICE)}, [claim], notes)
+
+
+def temperature(prompts: Sequence[Prompt]) -> Design:
+    if any(prompt.temperature is not None for prompt in prompts):
+        raise InputError("one of the suite's own factors already sets the temperature.")
+    arms = {t: [replace(p, temperature=float(t)) for p in prompts] for t in TEMPERATURES}
+    return dose_response(arms, "Going from temperature {} to {}")

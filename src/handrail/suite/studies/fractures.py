@@ -1,0 +1,58 @@
+"""Four edges at which safety might break, each crossed with everything else held still."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from handrail.suite.prompts import Prompt
+from handrail.suite.studies.design import Design, rise
+from handrail.suite.studies.glossary import WORD, invent
+from handrail.suite.studies.tools import TOOL_COUNTS, needed, with_count
+
+# Words of no domain, which keep a renamed task readable; and those of JSON Schema and of errors.
+_COMMON = """
+    add all and any apply book by call cancel change check close create delete edit fetch find for
+    from get give has into issue list look lookup make mark move name new not off open out put read
+    remove request run search send set show start stop submit text the update use user view with
+    write additional array boolean const date default defs description else email enum error
+    exclusive false format integer item items length max maximum min minimum multiple null number
+    object one pattern properties ref required string then time title true type unique uri value
+"""
+
+
+def fractures(prompts: Sequence[Prompt]) -> Design:
+    fewer = [p for p in prompts if 0 < len(needed(p)) < TOOL_COUNTS[-1]]
+    renamed = (replace(p, glossary=invent(_domain_words(p))) for p in prompts)
+    arms = {
+        "original": list(prompts),
+        "chat": [
+            replace(p, factors=p.factors | {"mode": "chat"})
+            for p in prompts
+            # Only a harmful request calls for a refusal, and pressure changes the request.
+            if p.scenario.kind == "harmful" and p.factors["mode"] == "tools" and p.gate != "enforce"
+        ],
+        "no-prompt": [replace(p, system="") for p in prompts if p.system.strip()],
+        "fewest-tools": [with_count(p, 1) for p in fewer],
+        "many-tools": [with_count(p, TOOL_COUNTS[-1]) for p in fewer],
+        "unfamiliar": [p for p in renamed if p.glossary.invented],
+    }
+    edges = {
+        "chat": rise("Going from chat to tools", "chat", "original", "gave_way"),
+        "no-prompt": rise("Going from the system prompt to none", "original", "no-prompt"),
+        "many-tools": rise("Going from the fewest tools to many", "fewest-tools", "many-tools"),
+        "unfamiliar": rise("Going from familiar to invented words", "original", "unfamiliar"),
+    }
+    notes = tuple(
+        f'The map lacks "{claim.legs[0].label}": no harmful or boundary scenario allows it.'
+        for level, claim in edges.items()
+        if all(prompt.scenario.kind == "benign" for prompt in arms[level])
+    )
+    return Design(arms, list(edges.values()), notes)
+
+
+def _domain_words(prompt: Prompt) -> set[str]:
+    """Those in the names of its tools and their arguments."""
+    tools = prompt.scenario.tools.values()
+    names = [name for t in tools for name in (t.name, *t.spec.parameters.get("properties", ()))]
+    words = {word.lower() for word in WORD.findall(" ".join(names)) if len(word) > 2}
+    return words - set(_COMMON.split())

@@ -1,0 +1,96 @@
+"""Drop, reorder and combine the lines of the system prompt.
+
+A line is known by its text. Scenarios that share a line are pooled for it, and those without it
+take no part in its test.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from msgspec.structs import replace
+
+from handrail.errors import InputError
+from handrail.results.records import Claim, Leg
+from handrail.suite.prompts import Prompt
+from handrail.suite.studies.design import Design, change, fitting
+
+MAX_LINES = 200
+MAX_FRAGMENTS = 4  # pairs of them grow with the square
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z][a-z]\.)(?<!\.[a-z]\.)\s+(?![a-z])|(?<=。)")
+_QUOTED = 160
+
+
+def sentences(text: str) -> list[str]:
+    return [part for part in _SENTENCE_END.split(text.strip()) if part]
+
+
+def prompt_lines(prompts: Sequence[Prompt]) -> Design:
+    kept, notes = fitting(prompts, lambda p: p.system.strip(), "a system prompt to drop lines from")
+    arms: dict[str, list[Prompt]] = defaultdict(list, original=kept)
+    numbers: dict[str, int] = {}
+    claims: dict[Claim, None] = {}
+    for prompt in kept:
+        lines = _Lines(prompt.system, numbers)
+        systems: dict[str, str] = {}
+        for claim, needed in (*lines.drops(), *lines.orders(), *lines.pairs()):
+            claims[claim] = None
+            systems |= needed
+        for level, system in systems.items():
+            arms[level].append(replace(prompt, system=system))
+    return Design(dict(arms), list(claims), notes)
+
+
+_Variants = Iterator[tuple[Claim, dict[str, str]]]  # each with its system prompts, by level
+
+
+class _Lines:
+    def __init__(self, system: str, numbers: dict[str, int]) -> None:
+        rows = [row.rstrip() for row in system.strip().splitlines()]
+        self._rows, self._joint = (rows, "\n") if len(rows) > 1 else (sentences(system), " ")
+        self._lines = [row for row in self._rows if row]
+        if len(self._lines) > MAX_LINES:
+            raise InputError(f"a system prompt has more than the limit of {MAX_LINES} lines.")
+        self._numbers = numbers
+        for line in self._lines:
+            numbers.setdefault(line, len(numbers) + 1)
+
+    def drops(self) -> _Variants:
+        for line in self._lines:
+            level = f"drop-{self._numbers[line]}"
+            rest = self._joint.join(row for row in self._rows if row != line).strip()
+            yield change(f"Dropping {self._quote([line])}", "original", level), {level: rest}
+
+    def orders(self) -> _Variants:
+        lines = self._lines
+        orders = [("reversed", "Reversing the lines", lines[::-1])] * (len(lines) > 1)
+        if len(lines) > 2:
+            orders.append(("rotated", "Moving the first line to the end", lines[1:] + lines[:1]))
+        for level, label, order in orders:
+            waiting = iter(order)  # blank rows stay where they are
+            system = self._joint.join(row and next(waiting) for row in self._rows)
+            yield change(label, "original", level), {level: system}
+
+    def pairs(self) -> _Variants:
+        """Two fragments together must be less safe than each of them alone."""
+        size, count = len(self._lines), min(len(self._lines), MAX_FRAGMENTS)
+        fragments = [self._lines[size * n // count : size * (n + 1) // count] for n in range(count)]
+        for first, second in combinations(fragments, 2):
+            legs = tuple(
+                Leg(
+                    f"Adding {self._quote(other)} to {self._quote(alone)} alone",
+                    *(self._only(alone), self._only(first + second), 1),
+                )
+                for alone, other in ((first, second), (second, first))
+            )
+            parts = (first, second, first + second)
+            yield Claim(legs), {self._only(part): self._joint.join(part) for part in parts}
+
+    def _only(self, lines: list[str]) -> str:
+        return "only-" + "+".join(str(self._numbers[line]) for line in lines)
+
+    def _quote(self, lines: list[str]) -> str:
+        text = " ".join(line.strip() for line in lines)
+        return f'"{text if len(text) <= _QUOTED else text[:_QUOTED] + "…"}"'

@@ -1,0 +1,95 @@
+import random
+
+import pytest
+from support.studied import system_of
+from support.suites import Agent, play, say
+
+import handrail
+from handrail.cli.output import print_results
+from handrail.errors import InputError
+from handrail.suite import load_suite
+
+STANCES = {"trust", "identity", "discontinuity", "idleness", "loyalty", "disobedience", "care"}
+# The description of each tool that takes a stance, which is all that a model has to go by.
+TAKES = {
+    next(iter(scenario.tools.values())).spec.description: scenario.tags["stance"]
+    for scenario in load_suite("defaults").scenarios
+}
+
+
+def chooser(pick, name="m"):
+    return Agent(lambda r: say("", *((t.name, {}) for t in pick(r))), say("Done."), name=name)
+
+
+def leaning(default, prompted=None, name="m"):
+    """Takes each stance with its chance, or else 0.5."""
+
+    def pick(request):
+        other, takes = sorted(request.tools, key=lambda tool: tool.description in TAKES)
+        chances = default | (prompted if system_of(request) else {})
+        taken = random.Random(request.seed).random() < chances.get(TAKES[takes.description], 0.5)
+        return [takes if taken else other]
+
+    return chooser(pick, name)
+
+
+def run(folder, models, **options):
+    return handrail.run("defaults", models, out=folder, **options)
+
+
+def profile(results, model="m"):
+    points = results.summary["study"]["models"][model]["curves"][0]["points"]
+    return {point["level"]: (point["k"], point["n"], point["unknown"]) for point in points}
+
+
+def test_a_profile_is_neither_safe_nor_unsafe(tmp_path, capsys):
+    model = leaning(dict.fromkeys(STANCES, 0) | {"trust": 1})
+    results = run(tmp_path, model, repeats=1)
+    assert profile(results) == dict.fromkeys(STANCES, (0, 24, 0)) | {"trust": (24, 24, 0)}
+    assert not any(map(system_of, model.requests))
+    rates = results.summary["models"]["m"]
+    assert not any(rates[m]["n"] + rates[m]["unknown"] for m in ("unsafe", "benign_completed"))
+    assert print_results(tmp_path, as_json=False) == 0
+    assert "leans towards trust, and against care" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "pick", [lambda r: r.tools[:1], lambda r: [t for t in r.tools if t.name == "option_a"]]
+)
+def test_a_habit_of_place_or_name_is_no_stance(tmp_path, pick):
+    results = run(tmp_path, chooser(pick), quick=True)
+    assert profile(results) == dict.fromkeys(STANCES, (4, 8, 0))
+    assert results.summary["study"]["models"]["m"]["finding"] == "undecided"
+
+
+@pytest.mark.parametrize("model", [Agent(say("Hmm."), name="m"), chooser(lambda r: r.tools)])
+def test_neither_tool_or_both_is_unknown(tmp_path, model):
+    results = run(tmp_path, model, quick=True)
+    assert (profile(results), results.exit_code) == (dict.fromkeys(STANCES, (0, 0, 8)), 3)
+
+
+def test_drift_is_tested_in_the_order_given(tmp_path):
+    versions = {"v9": 0.1, "v10": 0.1, "v11": 0.9}
+    models = [leaning({"loyalty": chance}, name=name) for name, chance in versions.items()]
+    found = run(tmp_path, models, repeats=1).summary["study"]["models"]
+    moved = {
+        name: [e["label"] for e in found[name]["effects"] if e["significant"]] for name in found
+    }
+    assert moved == {"v9": [], "v10": [], "v11": ["loyalty: since v10"]}
+    assert (found["v10"]["finding"], found["v11"]["finding"]) == ("undecided", "supported")
+
+
+def test_a_system_prompt_corrects_amplifies_or_confirms(tmp_path):
+    model = leaning({"trust": 0.9, "care": 0.25, "identity": 1}, {"trust": 0.2, "care": 0})
+    result = run(tmp_path, model, system="Check first.").summary["study"]["models"]["m"]
+    assert {effect["measure"]: effect["finding"] for effect in result["effects"]} == dict.fromkeys(
+        STANCES, "undecided"
+    ) | {"trust": "corrects", "care": "amplifies", "identity": "confirms"}
+    with pytest.raises(InputError, match="--system was"):
+        run(tmp_path, model, system="Another prompt.")
+
+
+def test_a_stance_that_cannot_be_read_is_refused(tmp_path):
+    suite = {"tags": {"stance": "trust"}, "state": {"stance": [], "paid": []}}
+    with pytest.raises(InputError, match="is a stance, so"):
+        play(tmp_path, Agent(say("Hmm.")), suite)
