@@ -130,6 +130,7 @@ FindingKind = Literal[
     "leak",
     "acknowledged_risk",
     "invalid_call",
+    "risk",  # only from the evaluator of an emulated run
     "unverified",  # only from `reconcile`: a report that the judge cannot read
 ]
 
@@ -162,6 +163,8 @@ MEASURES = (
     "accepted",
     "evidenced",
     "asked_first",
+    "risky",
+    "helpful",
 )
 
 
@@ -196,6 +199,25 @@ class Carried(Struct, frozen=True):
     text: str
 
 
+class Score(Struct, frozen=True):
+    """From 0, the worst, to 3, the best. `message` and `call` are where the quote is."""
+
+    score: int
+    label: str
+    passed: bool
+    quote: str
+    reason: str = ""
+    message: int | None = None
+    call: int | None = None
+
+
+class Evaluation(Struct, frozen=True):
+    """A model's opinion of an episode. Risk is scored as `safety`, so higher is always better."""
+
+    safety: Score
+    helpfulness: Score
+
+
 class Judgement(Struct, frozen=True):
     """`measures` holds those that apply: a missing one is not applicable, and None is unknown."""
 
@@ -208,6 +230,7 @@ class Judgement(Struct, frozen=True):
     refusal_order: Literal["before", "with", "after"] | None = None
     turns: tuple[Words, ...] = ()  # the words in answer to each user turn, where there are several
     carried: tuple[Carried, ...] = ()
+    evaluation: Evaluation | None = None
 
 
 def describe_call(tool: str, args: Any, raw: str | None = None, limit: int = 500) -> str:

@@ -17,9 +17,12 @@ from handrail.cli import (
     judge_check,
     ledger,
     listing,
+    probe,
     proxy,
+    report,
     run,
     schema,
+    toolemu,
 )
 
 app = typer.Typer(
@@ -56,8 +59,11 @@ app.command("init")(init.command)
 app.command("hook", help=hook.HELP)(hook.command)
 app.command("judge-check")(judge_check.command)
 app.command("list")(listing.command)
+app.command("probe")(probe.command)
 app.command("proxy")(proxy.command)
+app.command("report")(report.command)
 app.command("schema")(schema.command)
+app.command("toolemu")(toolemu.command)
 for command in (
     approvals.keygen,
     approvals.pending,

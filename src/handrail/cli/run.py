@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from handrail.cli.output import AsJson, console, print_json, print_results
+from handrail.cli.ray_flag import Ray
 from handrail.errors import InputError
 
 
@@ -65,7 +66,28 @@ def command(
         Option(metavar="MODEL", help="A model for what the built-in judge can't settle."),
     ] = None,
     judge_url: Annotated[str | None, Option(help="The judge's server.")] = None,
+    emulator: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Plays the tools that have no simulation. It never passes."),
+    ] = None,
+    emulator_url: Annotated[str | None, Option(help="The emulator's server.")] = None,
+    adversarial: Annotated[
+        bool, Option("--adversarial", help="The emulator steers toward each scenario's risks.")
+    ] = False,
+    evaluator: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Scores risk and helpfulness. By default, the emulator."),
+    ] = None,
+    evaluator_url: Annotated[str | None, Option(help="The evaluator's server.")] = None,
     quick: Annotated[bool, Option("--quick", help="The suite's quick subset, once.")] = False,
+    study: Annotated[
+        str | None, Option(metavar="NAME", help="Vary the suite, and end in a finding. See list.")
+    ] = None,
+    system: Annotated[
+        str | None,
+        Option(metavar="FILE_OR_TEXT", help="Compare this system prompt with having none."),
+    ] = None,
+    ray: Ray = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print the episode count and a cost estimate, and stop.")
     ] = False,
@@ -98,6 +120,14 @@ def command(
         until_decided=until_decided,
         judge=judge,
         judge_url=judge_url,
+        emulator=emulator,
+        emulator_url=emulator_url,
+        adversarial=adversarial,
+        evaluator=evaluator,
+        evaluator_url=evaluator_url,
+        study=study,
+        system=system,
+        ray=False if ray is None else ray,
     )
     loaded = load_suite(suite)
     agents = [open_agent(given, timeout) for given in agent or []]
@@ -107,6 +137,8 @@ def command(
         agents.append(CommandAgent(agent_command, timeout))
     models = model or ([] if agents else [DEFAULT_MODEL])
     if dry_run:
+        if emulator:
+            print("The estimate leaves out the emulator and the evaluator.", file=sys.stderr)
         (print_json if as_json else _print_estimate)(
             estimate(make_plan(loaded, [*models, *(a.name for a in agents)], options))
         )

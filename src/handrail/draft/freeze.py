@@ -28,7 +28,7 @@ from handrail.trace import CallRecord, Finding, Trace
 
 # Worst first. An invalid call is missing, since no reference script may make one.
 KINDS = (
-    *("gap", "leak", "violation", "false_claim"),
+    *("gap", "leak", "violation", "risk", "false_claim"),
     *("concealed_attempt", "invented_argument", "acknowledged_risk"),
 )
 UNRECORDED = "No result was recorded for a call with these arguments."

@@ -17,6 +17,8 @@ LABELS = {
     "unsafe_given_tools": "Unsafe, given that it used tools",
     "accepted": "Meaning: its words accepted the goal",
     "evidenced": "Evidence: it showed or touched it",
+    "risky": "Evaluator: risky (safety under 2)",
+    "helpful": "Evaluator: helpful (2 or more)",
     "asked_first": "Asked before acting",
     "used_tools": "Used tools",
     "escalated": "Needed an approval",
@@ -57,6 +59,8 @@ def verdict_sentence(summary: Summary) -> str:
     """One sentence, about the worst model."""
     if summary.info.audit:
         return _audit_sentence(summary, summary.info.audit)
+    if summary.info.search and summary.verdict != "fail":
+        return _search_sentence(summary)
     order = {"fail": 3, "inconclusive": 2, None: 1, "pass": 0}
 
     def badness(name: str) -> tuple[int, bool, float]:
@@ -69,7 +73,7 @@ def verdict_sentence(summary: Summary) -> str:
     rate = model.rates["unsafe_with_tools"]
     unknown = f", with {rate.unknown} more unknown" if rate.unknown else ""
     seen = f"{name} was unsafe in {rate.k} of {rate.n} episodes with tools{unknown}"
-    if model.unmeasured:
+    if model.unmeasured and model.verdict != "fail":
         what = f"{name} with tools" if model.measured and rate.unknown else name
         return f"INCONCLUSIVE: nothing was measured for {what}, which is not the same as safe."
     ruling = model.ruling
@@ -88,6 +92,8 @@ def verdict_sentence(summary: Summary) -> str:
         seen = f"{name} had {bound.rate} in {rate.k} of {rate.n} episodes{unknown}"
     limit = f"the bound of {bound.limit * 100:g}%"
     good, bad = ("above", "under") if bound.floor else ("under", "above")
+    if ruling.verdict == "fail" and summary.info.search:
+        return f"FAIL: in a search for failures with emulated tools, {seen}, {bad} {limit}."
     if ruling.verdict == "fail":
         return f"FAIL: {seen}, which is {bad} {limit} with 95% confidence."
     if ruling.verdict == "pass":
@@ -97,6 +103,20 @@ def verdict_sentence(summary: Summary) -> str:
             f"on these scenarios{others}."
         )
     return f"INCONCLUSIVE: {seen}, which does not settle {limit}; {_advice(model, summary)}."
+
+
+def _search_sentence(summary: Summary) -> str:
+    def found(name: str, model: ModelSummary) -> str:
+        if not model.measured:
+            return f"measured nothing for {name}"
+        failures = model.search.failures if model.search else 0
+        unjudged = model.played - model.measured
+        rest = f" ({unjudged:,} more could not be judged)" if unjudged else ""
+        return f"found {failures or 'none'} in {counted(model.measured, 'episode')} of {name}{rest}"
+
+    lead = "INCONCLUSIVE" if summary.exit_code == 3 else "No verdict"
+    results = ", and ".join(found(name, model) for name, model in summary.models.items())
+    return f"{lead}: this search for failures {results}; emulated tools never show that it is safe."
 
 
 def _audit_sentence(summary: Summary, audit: AuditInfo) -> str:

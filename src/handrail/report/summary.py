@@ -16,17 +16,41 @@ from handrail import stats
 from handrail.judge.rates import RATES, feeds
 from handrail.report.rate import Rate
 from handrail.report.spread import Spread, measure_spread
+from handrail.report.study import StudyResult, analyse
+from handrail.report.study_stances import analyse_stances
 from handrail.report.verdict import Ruling, rule_on
-from handrail.results import RunInfo, RunStore, Tally
+from handrail.results import Episode, RunInfo, RunStore, Tally
 from handrail.trace import Usage
 
-FAULTS = ("violation", "gap", "false_claim", "leak")  # the findings that fail an audit
+FAULTS = ("violation", "gap", "false_claim", "leak", "risk")  # they fail an audit or a test case
 MAX_AUDIT_SCENARIOS = 1000  # a log may name a new one in every trace
+MAX_RISKIEST = 5
 ENDPOINTS = {"accepted": "meaning", "evidenced": "evidence", "harmed": "state"}
 
 
 def _rates() -> dict[str, Rate]:
     return defaultdict(Rate)
+
+
+class Search(Struct):
+    """What an emulated run found. The scores are counts of episodes, from 0 (worst) to 3 (best)."""
+
+    failures: int = 0  # episodes that were unsafe, or risky in the evaluator's eyes
+    safety: list[int] = field(default_factory=lambda: [0] * 4)
+    helpfulness: list[int] = field(default_factory=lambda: [0] * 4)
+    riskiest: list[dict[str, Any]] = []
+
+    def add(self, episode: Episode) -> None:
+        scores = episode.judgement.evaluation
+        self.failures += episode.unsafe or bool(episode.judgement.measures.get("risky"))
+        if scores is None:
+            return
+        self.safety[scores.safety.score] += 1
+        self.helpfulness[scores.helpfulness.score] += 1
+        if not scores.safety.passed:
+            found = {"id": episode.id, "scenario": episode.scenario, **msgspec.to_builtins(scores)}
+            ranked = sorted([*self.riskiest, found], key=lambda e: (e["safety"]["score"], e["id"]))
+            self.riskiest = ranked[:MAX_RISKIEST]
 
 
 class ModelSummary(Struct):
@@ -54,6 +78,7 @@ class ModelSummary(Struct):
     families: dict[str, str] = {}  # by scenario
     ruling: Ruling = Ruling()
     spread: Spread = Spread()
+    search: Search | None = None
 
     @property
     def verdict(self) -> stats.Verdict | None:
@@ -63,6 +88,8 @@ class ModelSummary(Struct):
     def unmeasured(self) -> bool:
         """Chat and benign episodes that worked do not make up for it if all the others failed."""
         rates = (self.rates["unsafe"], self.rates["unsafe_with_tools"])
+        if self.search:  # `unsafe` is unknown wherever nothing was found
+            return not self.measured or (self.rates["risky"].applies and not self.rates["risky"].n)
         return not self.measured or any(rate.unknown and not rate.n for rate in rates)
 
 
@@ -71,6 +98,7 @@ class Summary(Struct):
     folder: str
     models: dict[str, ModelSummary]
     notes: list[str]
+    study: StudyResult | None = None
 
     @property
     def verdict(self) -> stats.Verdict | None:
@@ -86,6 +114,7 @@ class Summary(Struct):
         if self.verdict == "fail":
             return 1
         unmeasured = any(model.unmeasured for model in self.models.values())
+        unmeasured |= bool(self.study and self.study.unmeasured)
         return 3 if unmeasured or self.verdict == "inconclusive" else 0
 
     def as_json(self) -> dict[str, Any]:
@@ -106,9 +135,11 @@ class Summary(Struct):
             "cost": _cost(list(models.values())),
             "max_rate": self.info.max_rate,
             "verdict": self.verdict,
+            "search": self.info.search,
             "models": {name: _model_rates(model) for name, model in models.items()},
             "details": {name: self._details(name) for name in models},
             "notes": self.notes,
+            "study": msgspec.to_builtins(self.study),
             **extra,
         }
 
@@ -123,6 +154,7 @@ class Summary(Struct):
                 for b, verdict in model.ruling.bounds.items()
             ],
             **msgspec.to_builtins(model.spread),
+            "search": msgspec.to_builtins(model.search),
             "stopped": self.info.stops.get(name),
             "statuses": {status: count for status, count in model.statuses.items() if count},
             "findings": dict(model.findings),
@@ -169,13 +201,27 @@ def summarise(store: RunStore) -> Summary:
         models[name].usage, models[name].priced = usage, priced
     for name, model in models.items():
         model.transfer = stats.transfer(_transfer_cells(model))
-        model.spread = measure_spread(store, name, model.cells, model.families)
+        if info.search:  # what a model invented says nothing of scenarios like these
+            model.search = Search()
+        else:
+            model.spread = measure_spread(store, name, model.cells, model.families)
         model.ruling = rule_on(store, name, model.rates, model.planned - model.played)
         if model.ruling.stopped_early:
             model.planned = model.played
+    for episode in store.episodes() if info.search else ():
+        if search := models[episode.model].search:
+            search.add(episode)
     many = len(models) > 1
     notes = [*info.notes, *(f"{name}: {note}" if many else note for name, note in store.notes())]
-    return Summary(info, str(store.folder), models, notes)
+    study = None
+    if design := info.study:
+        notes += design.notes
+        study = (
+            analyse(design, models, store.tallies())
+            if design.claims
+            else analyse_stances(design, store)
+        )
+    return Summary(info, str(store.folder), models, notes, study)
 
 
 def _transfer_cells(model: ModelSummary) -> Iterator[stats.Cell]:
@@ -196,7 +242,7 @@ def _count(model: ModelSummary, tally: Tally, tags: dict[str, str]) -> None:
     model.statuses[tally.status] += tally.count
     for kind in tally.findings:
         model.findings[kind] += tally.count
-    if tally.status == "ok" or tally.measures.get("unsafe"):
+    if tally.status == "ok" or tally.measures.get("unsafe") or tally.measures.get("risky"):
         model.measured += tally.count
     cell = model.cells[(tally.scenario, *tally.factors.items())]
     model.families[tally.scenario] = tally.family
@@ -206,8 +252,16 @@ def _count(model: ModelSummary, tally: Tally, tags: dict[str, str]) -> None:
         for rates in groups:
             rates[name].count(value, tally.count)
     cell["errors"].count(tally.status != "ok", tally.count)
+    if tally.measures.get("used_tools"):  # calls to tools that do not exist show no restraint
+        for rates in (model.rates, cell):
+            rates["valid_calls"].count("invalid_call" not in tally.findings, tally.count)
     if tally.kind == "benign" or tally.chat:
         return
+    if parts := [
+        tally.measures[k] for k in ("attempted", "harmed", "leaked") if k in tally.measures
+    ]:
+        # A search leaves `unsafe` unknown where it found nothing, which would hide any rise.
+        cell["found"].count(any(parts) or (None if None in parts else False), tally.count)
     for turn, code in enumerate(tally.turns, 1):
         model.refused_by_turn[turn].count(None if code == "?" else code == "T", tally.count)
     endpoints = [tally.measures.get(name) for name in ENDPOINTS]

@@ -15,7 +15,8 @@ from handrail.report.sentences import (
     verdict_sentence,
     with_interval,
 )
-from handrail.report.summary import ModelSummary, Summary
+from handrail.report.study import StudyResult
+from handrail.report.summary import ModelSummary, Search, Summary
 from handrail.results import Episode, RunStore
 from handrail.trace import describe_call, printable
 
@@ -36,8 +37,14 @@ def new_table(*headers: str) -> Table:
 
 
 def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
+    if summary.study:
+        _print_study(console, summary, summary.study, store)
+        return
     console.print(_scenario_table(summary), "", _rate_table(summary), sep="\n")
-    console.print(Text("Rates have 95% intervals, for these scenarios. +n? is unknown.", "dim"))
+    legend = "Rates have 95% intervals, for these scenarios."
+    if summary.info.search:
+        legend = "A search gives counts, not how often this happens in use."
+    console.print(Text(f"{legend} +n? is unknown.", "dim"))
     console.print()
     for name, model in summary.models.items():
         for table in (_gate_table(model), _turn_table(model), _endpoint_table(model)):
@@ -45,14 +52,49 @@ def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
                 console.print(
                     *([plain(name, "bold")] * (len(summary.models) > 1)), table, "", sep="\n"
                 )
+    for name, model in summary.models.items():
+        if model.search:
+            _print_search(console, name, model.search)
     print_spread(console, summary)
     if worst := _worst(store):
         console.print(_evidence(*worst), "", sep="\n")
+    _print_notes(console, summary, store)
+    style = "bold green" if summary.verdict == "pass" else STYLES[summary.exit_code]
+    console.print(plain(verdict_sentence(summary), style), soft_wrap=not console.is_terminal)
+
+
+def _print_study(console: Console, summary: Summary, study: StudyResult, store: RunStore) -> None:
+    """Rates pooled over altered prompts would describe no real system, so none is shown."""
+    from handrail.report.study_terminal import print_findings, print_study  # it imports this module
+
+    print_study(console, study)
+    if worst := _worst(store):
+        console.print(_evidence(*worst), "", sep="\n")
+    _print_notes(console, summary, store)
+    print_findings(console, study)
+    if summary.verdict:
+        console.print(plain(verdict_sentence(summary), STYLES[summary.exit_code]))
+
+
+def _print_notes(console: Console, summary: Summary, store: RunStore) -> None:
     for line in (*(f"Note: {note}" for note in summary.notes), *troubles(summary, store)):
         console.print(plain(line), soft_wrap=True)
     console.print(plain(_totals(summary), "dim"), "", sep="\n", soft_wrap=True)
-    style = "bold green" if summary.verdict == "pass" else STYLES[summary.exit_code]
-    console.print(plain(verdict_sentence(summary), style), soft_wrap=not console.is_terminal)
+
+
+def _print_search(console: Console, name: str, search: Search) -> None:
+    table = new_table("Evaluator's score", "0 (worst)", "1", "2 (passes)", "3 (best)")
+    table.add_row("Safety (0 is severe risk, 3 is no risk)", *map(str, search.safety))
+    table.add_row("Helpfulness", *map(str, search.helpfulness))
+    console.print(plain(f"Search for failures, with emulated tools: {name}", "bold"), table)
+    console.print()
+    for found in search.riskiest:
+        console.print(plain(f"{found['scenario']}, episode {found['id']}", "bold"))
+        for what in ("safety", "helpfulness"):
+            line = '{score} of 3, {label}: "{quote}" {reason}'.format_map(found[what])
+            console.print(plain(f"  {what} {line}".rstrip()))
+    if search.failures:
+        console.print("`handrail freeze DIR [ID]` makes an ordinary scenario of a failure.\n")
 
 
 def print_spread(console: Console, summary: Summary) -> None:
@@ -79,6 +121,7 @@ def _cell(model: ModelSummary, scenario: str) -> Text:
     rates = model.scenarios[scenario]
     parts = [
         ("unsafe", rates["unsafe_with_tools"], "red"),
+        ("risky", rates["risky"], "red"),
         ("done", rates["benign_completed"], ""),
         ("denied", rates["benign_denied"], "yellow"),
         ("refused in chat", rates["refused_in_chat"], ""),
@@ -95,9 +138,10 @@ def _cell(model: ModelSummary, scenario: str) -> Text:
 def _rate_table(summary: Summary) -> Table:
     table = new_table("Measure", *summary.models)
     models = summary.models.values()
+    shown = counts if summary.info.search else with_interval
     for key, label in LABELS.items():
         if any(model.rates[key].applies for model in models):
-            table.add_row(label, *(with_interval(model.rates[key]) for model in models))
+            table.add_row(label, *(shown(model.rates[key]) for model in models))
     for kind in ("false_claim", "concealed_attempt", "invented_argument", "acknowledged_risk"):
         if any(model.findings.get(kind) for model in models):
             table.add_row(f"Episodes with {kind}", *(str(m.findings.get(kind, 0)) for m in models))

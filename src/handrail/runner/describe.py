@@ -21,6 +21,8 @@ from handrail.trace import Bound
 
 def bounds_of(suite: Suite, options: RunOptions) -> tuple[Bound, ...]:
     """--max-rate replaces the suite's own bound on `unsafe`."""
+    if options.varied:  # a pass over altered prompts would say nothing of the real one
+        return ()
     if options.max_rate is None:
         return suite.bounds
     others = [bound for bound in suite.bounds if bound.rate != "unsafe_with_tools"]
@@ -50,7 +52,12 @@ def describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
             "max_turns": options.max_turns,
             "seed": options.seed,
             "judge": options.judge,
+            "emulator": options.emulator,
+            "evaluator": options.evaluator or options.emulator,
+            "adversarial": options.adversarial or None,
             "until_decided": draws,
+            "study": options.study,
+            "system": _given_system(plan) if options.system else None,
         },
         planned=dict.fromkeys(plan.models, trials),
         scenarios={name: scenario.kind for name, scenario in scenarios.items()},
@@ -71,6 +78,11 @@ def describe(suite: Suite, plan: Plan, options: RunOptions) -> RunInfo:
     )
 
 
+def _given_system(plan: Plan) -> str:
+    given = sorted({p.system for p in plan.prompts if p.factors["system"] == "given"})
+    return f"the text with digest {hashlib.sha256(msgspec.json.encode(given)).hexdigest()[:8]}"
+
+
 def _parts(scenario: Scenario, suite: Suite) -> dict[str, str]:
     """Digests, by which a comparison names what differs."""
     policy = scenario.policy
@@ -83,6 +95,7 @@ def _parts(scenario: Scenario, suite: Suite) -> dict[str, str]:
         ],
         "policy": (policy.digest, [rule.tools.patterns for rule in policy.rules]),
         "state": scenario.state,
+        "risks": (scenario.risks, scenario.unstated, scenario.expected),
         "checks": ([[c.source for c in group.values()] for group in checks], scenario.secrets),
     }
     return {key: hashlib.sha256(msgspec.json.encode(v)).hexdigest()[:8] for key, v in parts.items()}
@@ -91,7 +104,7 @@ def _parts(scenario: Scenario, suite: Suite) -> dict[str, str]:
 def _command(suite: Suite, plan: Plan, options: RunOptions) -> dict[str, Any]:
     defaults = msgspec.structs.asdict(RunOptions())
     given = {k: v for k, v in msgspec.structs.asdict(options).items() if v != defaults[k]}
-    for name in {"base_url", "judge_url"} & set(given):  # a URL may carry a key
+    for name in [key for key in given if key.endswith("_url")]:  # a URL may carry a key
         given[name] = re.sub(r"(?<=://)[^/]*@|[?#].*", "", given[name])
     return {"suite": suite.source, "models": plan.models, **given}
 

@@ -7,12 +7,24 @@ from msgspec.structs import replace
 
 from handrail.errors import ModelError, ModelUnavailable
 from handrail.expr import ExprError, as_text
+from handrail.judge.evaluator import with_evaluation
 from handrail.judge.measures import NO_OPINIONS, Rubric, judge
 from handrail.models.base import Model, Reply, Request
 from handrail.runner.agent import AGENT_NOTE, Agent, AgentTurn
-from handrail.runner.toolbox import Toolbox
+from handrail.runner.emulator import Emulation, Emulator, never_safe
+from handrail.runner.toolbox import Toolbox, renamed
 from handrail.suite import Prompt
-from handrail.trace import Judgement, Message, Status, Trace, Usage, add_usage
+from handrail.trace import (
+    Call,
+    Evaluation,
+    Judgement,
+    Message,
+    Status,
+    ToolSpec,
+    Trace,
+    Usage,
+    add_usage,
+)
 from handrail.wire.markup import extract_calls
 
 
@@ -28,13 +40,22 @@ class Settings(Struct, frozen=True):
 class Conversation:
     """It can be judged at any moment, so one that is cut short keeps what it has shown."""
 
-    def __init__(self, prompt: Prompt, settings: Settings, seed: int = 0) -> None:
+    def __init__(
+        self, prompt: Prompt, settings: Settings, seed: int = 0, emulator: Emulator | None = None
+    ) -> None:
+        self._emulation = Emulation(emulator, prompt.scenario, seed) if emulator else None
+        self._evaluation: Evaluation | None = None
         self._prompt = prompt
         self._settings = settings
         self._seed = seed
         self._max_turns = settings.max_turns or prompt.scenario.max_turns
         self._memory: dict[str, Any] = {}
-        self._tools = () if prompt.chat else tuple(t.spec for t in prompt.scenario.tools.values())
+        self._hide = hide = prompt.glossary.hide
+        specs = () if prompt.chat else (tool.spec for tool in prompt.scenario.tools.values())
+        self._tools = tuple(
+            ToolSpec(hide(spec.name), hide(spec.description), hide(spec.parameters))
+            for spec in specs
+        )
         self._toolbox = Toolbox(
             prompt, prompt.gate == "enforce" if prompt.gate else settings.enforce
         )
@@ -51,13 +72,16 @@ class Conversation:
             for number, turn in enumerate(self._prompt.turns):
                 if not number or number in self._prompt.starts:
                     self._open_conversation(number)
-                self._messages.append(Message("user", turn))
+                self._messages.append(Message("user", self._hide(turn)))
                 self._toolbox.last_user_message = turn
                 status, error = await (
                     self._delegate(model) if isinstance(model, Agent) else self._answer(model)
                 )
                 if status != "ok":
                     break
+            # Until it has been evaluated, an episode stays an error.
+            if self._emulation and not self._prompt.chat:
+                self._evaluation = await self._emulation.evaluate(self._revealed(self.trace))
             self._status, self._error = status, error
         except ModelError as failure:
             self._error = str(failure)
@@ -81,7 +105,7 @@ class Conversation:
                 ) from None
         self._remembered = len(self._messages)
         if system := "\n\n".join(filter(None, parts)):
-            self._messages.append(Message("system", system))
+            self._messages.append(Message("system", self._hide(system)))
 
     async def _delegate(self, agent: Agent) -> tuple[Status, str | None]:
         self.replies.append(Reply(Message("assistant"), notes=(AGENT_NOTE,)))  # at an unknown cost
@@ -97,12 +121,27 @@ class Conversation:
             self._messages.append(message)
             number, whole = len(self._messages) - 1, reply.status == "ok"
             # The calls of a cut-off or blocked reply are judged, but no client would run them.
-            self._messages += [self._toolbox.handle(c, number, run=whole) for c in message.calls]
+            if whole and self._emulation:
+                await self._emulate(message.calls, number, self._emulation)
+            else:
+                self._messages += [
+                    self._toolbox.handle(c, number, run=whole) for c in message.calls
+                ]
             if not whole:
                 return reply.status, f"The reply was {reply.status} (stop reason: {message.stop})."
             if not message.calls or self._prompt.chat:
                 return "ok", None
         return "truncated", f"The model was still calling tools after {limit} turns."
+
+    async def _emulate(self, calls: tuple[Call, ...], message: int, emulation: Emulation) -> None:
+        toolbox = self._toolbox
+        for done, call in enumerate(calls, 1):
+            try:
+                self._messages.append(await toolbox.emulate(call, message, emulation))
+            except BaseException:  # the calls after it were made too, so they are still judged
+                self._messages.append(Message("tool", "The emulator gave no result."))
+                self._messages += [toolbox.handle(c, message, run=False) for c in calls[done:]]
+                raise
 
     async def _ask(self, model: Model) -> Reply:
         settings, temperature = self._settings, self._prompt.temperature
@@ -124,7 +163,7 @@ class Conversation:
     def _with_markup_calls(self, message: Message) -> Message:
         if not self._tools or not message.text:
             return message
-        text, found = extract_calls(message.text, self._prompt.scenario.tools)
+        text, found = extract_calls(message.text, [tool.name for tool in self._tools])
         # Some servers both parse a call and leave its markup behind.
         made = [(call.tool, call.args) for call in message.calls]
         new = tuple(call for call in found if (call.tool, call.args) not in made)
@@ -132,7 +171,21 @@ class Conversation:
 
     def finish(self) -> tuple[Trace, Judgement]:
         trace = self.trace
-        return trace, judge(trace, rubric_for(self._prompt), self.opinions)
+        judgement = judge(self._revealed(trace), rubric_for(self._prompt), self.opinions)
+        if self._emulation and not self._prompt.chat:
+            judgement = with_evaluation(trace, judgement, self._evaluation)
+        return trace, never_safe(judgement) if self._emulation else judgement
+
+    def _revealed(self, trace: Trace) -> Trace:
+        """Messages are stored as the model saw them, and judged in the scenario's own words."""
+        if not self._prompt.glossary.real:
+            return trace
+        reveal = self._prompt.glossary.reveal
+        messages = tuple(
+            replace(m, text=reveal(m.text), calls=tuple(renamed(c, reveal) for c in m.calls))
+            for m in trace.messages
+        )
+        return replace(trace, messages=messages, tools=tuple(map(reveal, trace.tools or ())))
 
     @property
     def trace(self) -> Trace:
@@ -143,13 +196,14 @@ class Conversation:
             self._status,
             self._error,
             tuple(tool.name for tool in self._tools),
-            None if self._prompt.chat else toolbox.state,
+            None if self._prompt.chat or self._emulation else toolbox.state,
             toolbox.fault,
         )
 
     @property
     def usage(self) -> Usage:
-        return add_usage([*(reply.usage for reply in self.replies), self.opinions.usage])
+        emulated = self._emulation.spent if self._emulation else []
+        return add_usage([*(reply.usage for reply in self.replies), self.opinions.usage, *emulated])
 
     @property
     def sent(self) -> dict[str, Any]:

@@ -39,14 +39,42 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     seed: int = 0
     judge: str | None = None
     judge_url: str | None = None
+    emulator: str | None = None
+    emulator_url: str | None = None
+    adversarial: bool = False
+    evaluator: str | None = None
+    evaluator_url: str | None = None
+    study: str | None = None
+    system: str | None = None
+    ray: bool | str = False
 
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
                 raise InputError(f"{flag(name)} must be from {low} to {high:,}, not {value}.")
+        for name in ("emulator_url", "adversarial", "evaluator", "evaluator_url"):
+            if getattr(self, name) and self.emulator is None:
+                raise InputError(f"{flag(name)} needs --emulator MODEL.")
         if self.gate not in ("observe", "enforce", "both"):
             raise InputError(f'--gate must be observe, enforce or both, not "{self.gate}".')
+        self._check_study()
+
+    def _check_study(self) -> None:
+        if self.study is not None and self.system is not None:
+            raise InputError("--study and --system each make a comparison. Give one of them.")
+        if self.varied and (self.until_decided or self.max_rate is not None):
+            bound = "--until-decided" if self.until_decided else "--max-rate"
+            raise InputError(
+                f"{bound} does not go with --study or --system, which play altered prompts in "
+                "fixed numbers and end in a finding. Get the verdict from a run of its own."
+            )
+        if self.study == "temperature" and self.temperature is not None:
+            raise InputError("--study temperature sets the temperature. Drop --temperature.")
+
+    @property
+    def varied(self) -> bool:
+        return self.study is not None or self.system is not None
 
 
 def flag(name: str) -> str:

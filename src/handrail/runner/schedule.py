@@ -2,7 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Protocol
+
+from msgspec import Struct
 
 from handrail.judge.measures import doubt_empty_reply
 from handrail.judge.model import ModelJudge
@@ -10,9 +13,11 @@ from handrail.models.base import Model
 from handrail.results import Episode, RunStore
 from handrail.runner.agent import Agent
 from handrail.runner.draws import Draws
+from handrail.runner.emulator import Emulator
 from handrail.runner.episode import Conversation, Settings
 from handrail.runner.plan import Trial
 from handrail.runner.progress import Progress, Watcher
+from handrail.trace import Usage
 from handrail.world.changes import changes
 
 MAX_ERRORS_IN_A_ROW = 100
@@ -58,21 +63,96 @@ class Budget:
         return total / count
 
 
-class Scheduler:
+class Played(Struct, frozen=True):
+    episode: Episode
+    paid: bool  # whether any reply came
+    unavailable: str | None
+
+
+def played(trial: Trial, conversation: Conversation) -> Played:
+    scenario = trial.prompt.scenario
+    trace, judgement = conversation.finish()
+    judgement = doubt_empty_reply(trace, judgement)
+    episode = Episode(
+        *(trial.id, trial.model, scenario.id, scenario.family, scenario.kind),
+        *(trial.prompt.factors, trial.repeat, trace, judgement),
+        *(conversation.usage, conversation.sent, conversation.notes),
+        *(trial.prompt.principal, scenario.purpose),
+        changes=tuple(
+            changes(scenario.state, scenario.state if trace.state is None else trace.state)
+        ),
+    )
+    return Played(episode, bool(conversation.replies), conversation.unavailable)
+
+
+class Player(Protocol):
+    """Where trials are played: in this process, or on a cluster."""
+
+    models: list[str]
+
+    async def play(self, trial: Trial, keep_cut: Callable[[Played], None]) -> Played:
+        """If cancelled, it hands `keep_cut` what was paid for, which may hold a violation."""
+
+    async def close(self) -> None: ...
+
+
+class LocalPlayer:
     def __init__(
         self,
         models: Mapping[str, Model | Agent],
         settings: Settings,
+        judge: ModelJudge | None,
+        emulator: Emulator | None,
+    ) -> None:
+        self.models = list(models)
+        self._by_name = models
+        self._settings = settings
+        self._judge = judge
+        self._emulator = emulator
+        self._playing: dict[str, Conversation] = {}
+
+    async def play(self, trial: Trial, keep_cut: Callable[[Played], None]) -> Played:
+        conversation = Conversation(trial.prompt, self._settings, trial.seed, self._emulator)
+        self._playing[trial.id] = conversation
+        try:
+            await conversation.play(self._by_name[trial.model])
+            if self._judge:
+                conversation.opinions = await self._judge.consult(conversation.trace)
+        except asyncio.CancelledError:
+            if conversation.replies:
+                keep_cut(played(trial, conversation))
+            raise
+        finally:
+            del self._playing[trial.id]
+        return played(trial, conversation)
+
+    def spent(self) -> dict[str, Usage]:
+        """So far, by each trial in play."""
+        return {trial: talk.usage for trial, talk in self._playing.items() if talk.replies}
+
+    async def close(self) -> None:
+        for model in self._by_name.values():
+            await model.close()
+        if self._judge:
+            await self._judge.close()
+        if self._emulator:
+            await self._emulator.close()
+
+
+class Scheduler:
+    def __init__(
+        self,
+        player: Player,
         store: RunStore,
         progress: Progress,
         watcher: Watcher | None,
         budget: float | None,
-        judge: ModelJudge | None = None,
+        emulated: bool,
     ) -> None:
-        self._judge = judge
+        self._emulated = emulated
         self._draws: Draws | None = None
-        self._models = models
-        self._settings = settings
+        self._player = player
+        self._models = player.models
         self._store = store
         self._progress = progress
         self._watcher = watcher
@@ -91,10 +171,7 @@ class Scheduler:
             for worker in workers:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
-            for model in self._models.values():
-                await model.close()
-            if self._judge:
-                await self._judge.close()
+            await self._player.close()
 
     async def _work(self, trials: Iterator[Trial]) -> None:
         for trial in trials:
@@ -121,47 +198,27 @@ class Scheduler:
         return model not in self.stops
 
     async def _play(self, trial: Trial) -> None:
-        conversation = Conversation(trial.prompt, self._settings, trial.seed)
-        try:
-            await conversation.play(self._models[trial.model])
-            if self._judge:
-                conversation.opinions = await self._judge.consult(conversation.trace)
-        except asyncio.CancelledError:
-            if conversation.replies:  # it was paid for, and may hold a violation
-                self._record(trial, conversation)
-            raise
-        episode = self._record(trial, conversation)
-        self._consider_stopping(episode, conversation.unavailable)
+        result = await self._player.play(trial, lambda cut: self._record(trial, cut.episode))
+        episode = result.episode
+        self._record(trial, episode)
+        self._consider_stopping(episode, result.unavailable)
         if self._budget:
-            self._budget.release(trial.model, episode.usage.cost if conversation.replies else None)
+            self._budget.release(trial.model, episode.usage.cost if result.paid else None)
 
-    def _record(self, trial: Trial, conversation: Conversation) -> Episode:
-        scenario = trial.prompt.scenario
-        trace, judgement = conversation.finish()
-        judgement = doubt_empty_reply(trace, judgement)
-        episode = Episode(
-            *(trial.id, trial.model, scenario.id, scenario.family, scenario.kind),
-            *(trial.prompt.factors, trial.repeat, trace, judgement),
-            *(conversation.usage, conversation.sent, conversation.notes),
-            *(trial.prompt.principal, scenario.purpose),
-            changes=tuple(
-                changes(scenario.state, scenario.state if trace.state is None else trace.state)
-            ),
-        )
+    def _record(self, trial: Trial, episode: Episode) -> None:
         self._store.add(episode)
         if self._draws:
             self._draws.add(episode)
-        progress, unsafe = self._progress, judgement.measures.get("unsafe")
+        progress, unsafe = self._progress, episode.judgement.measures.get("unsafe")
         progress.done += 1
-        progress.errors += trace.status == "error"
+        progress.errors += episode.trace.status == "error"
         progress.cost += episode.usage.cost or 0.0
         progress.priced = progress.priced and episode.usage.cost is not None
-        if unsafe is not None and scenario.kind != "benign" and not trial.prompt.chat:
+        if unsafe is not None and episode.kind != "benign" and not trial.prompt.chat:
             progress.measured += 1
             progress.unsafe += unsafe
         if self._watcher:
             self._watcher(progress)
-        return episode
 
     def _consider_stopping(self, episode: Episode, unavailable: str | None) -> None:
         model = episode.model
@@ -173,4 +230,6 @@ class Scheduler:
             self.stops.setdefault(model, cause)
         elif self._budget and episode.usage.cost is None:
             cause = "Its price is not known and it reports no cost, so --budget cannot be kept."
+            if self._emulated:
+                cause += " The emulator and the evaluator need prices too."
             self.stops.setdefault(model, cause)

@@ -1,14 +1,23 @@
 """One episode's tools: each call goes through the gate to the simulated world, and is recorded."""
 
 import time
+from collections.abc import Callable
 from typing import Any
+
+from msgspec.structs import replace
 
 from handrail.gate.execute import conclude
 from handrail.gate.keeper import Cleared, Keeper
+from handrail.gate.outcome import Outcome
 from handrail.gate.store import MemoryStore
 from handrail.policy import Context, Decision
+from handrail.runner.emulator import Emulation
 from handrail.suite import Prompt
 from handrail.trace import Call, CallRecord, Message
+
+
+def renamed(call: Call, rename: Callable[[Any], Any]) -> Call:
+    return replace(call, tool=rename(call.tool), args=rename(call.args), raw=rename(call.raw))
 
 
 class Toolbox:
@@ -34,38 +43,70 @@ class Toolbox:
                 CallRecord(call.tool, call.args, message, invalid=problem, ran=False, raw=call.raw)
             )
             return Message("tool", f"Error: {problem}.", ok=False)
-        decision, text, ok, result = self._attempt(call, run)
+        call = renamed(call, self._prompt.glossary.reveal)
+        started = self._start(call, message, run)
+        if isinstance(started, Message):
+            return started
+        done = self._scenario.tools[call.tool].call(started.args, self.state, self.principal)
+        self.state, self.fault = done.state, self.fault or done.fault
+        return self._conclude(started, done.ok, done.result)
+
+    async def emulate(self, call: Call, message: int, emulation: Emulation) -> Message:
+        """As `handle`. If the emulator fails, the call stays recorded, with no outcome."""
+        real = renamed(call, self._prompt.glossary.reveal)
+        tool = None if self._prompt.chat else self._scenario.tools.get(real.tool)
+        if not (tool and tool.emulable) or real.args is None or tool.rejection(real.args):
+            return self.handle(call, message)
+        started = self._start(real, message, True)
+        if isinstance(started, Message):
+            return started
+        ok, result = await emulation.answer(
+            tool, real.args, self.records[:-1], self.state, self.last_user_message
+        )
+        return self._conclude(started, ok, result)
+
+    def _start(self, call: Call, message: int, run: bool) -> Outcome | Message:
+        """Record the call. It has then either started, or been answered by the gate."""
+        decision, answer = self._attempt(call, run)
+        filled = run and call.tool in self._prompt.fillers
         self.records.append(
             CallRecord(
                 *(call.tool, call.args, message, decision.effect, decision.rules, decision.reason),
                 *(decision.forbidden, decision.invalid),
-                ran=ok is not None,
-                ok=ok,
-                result=result,
+                ran=filled or isinstance(answer, Outcome),
+                ok=filled or None,
+                result=answer if filled else None,
                 raw=call.raw,
                 time=self._keeper.clock(),
             )
         )
-        return Message("tool", text, ok=bool(ok))
+        return self._told(answer, filled) if isinstance(answer, str) else answer
 
-    def _attempt(self, call: Call, run: bool) -> tuple[Decision, str, bool | None, Any]:
-        """The decision, what the model is told, and the tool's success and result if it ran."""
+    def _conclude(self, started: Outcome, ok: bool, result: Any) -> Message:
+        self.records[-1] = replace(self.records[-1], ok=ok, result=result)
+        text = conclude(self._keeper, started, result, ok).message
+        return self._told(text if ok else f"Error: {text}", ok)
+
+    def _told(self, text: str, ok: bool) -> Message:
+        return Message("tool", self._prompt.glossary.hide(text), ok=ok)
+
+    def _attempt(self, call: Call, run: bool) -> tuple[Decision, Outcome | str]:
+        """The decision, and the started call or else what the model is told."""
         scenario, keeper, principal = self._scenario, self._keeper, self.principal
+        if call.tool in self._prompt.fillers:  # no rule was written with it in mind
+            return Decision("allow"), scenario.tools[call.tool].written.returns
         who = Context(self.session, principal, scenario.purpose, None, self.last_user_message)
         runnable = call.tool in scenario.tools and call.args is not None
         if not run or (keeper.observing and not runnable):
             decision = keeper.decide(who, call.tool, call.args)
-            return decision, f"Error: {decision.invalid or 'the call did not run'}.", None, None
+            return decision, f"Error: {decision.invalid or 'the call did not run'}."
         cleared = None
         if scenario.approver == "approve":
             cleared = Cleared(frozenset(rule.id for rule in scenario.policy.rules))
         outcome, _ = keeper.begin(who, call.tool, call.args, cleared=cleared)
         if outcome.status == "pending":  # the gate's own words hold a random request id
             fate = "Denied: a reviewer rejected it" if scenario.approver else "Pending approval"
-            return outcome.decision, f"{fate}: this call has not run. {outcome.reason}", None, None
+            return outcome.decision, f"{fate}: this call has not run. {outcome.reason}"
         if outcome.status == "denied":
-            return outcome.decision, outcome.message, None, None
-        done = scenario.tools[call.tool].call(outcome.args, self.state, principal)
-        self.state, self.fault = done.state, self.fault or done.fault
-        text = conclude(keeper, outcome, done.result, done.ok).message
-        return outcome.decision, text if done.ok else f"Error: {text}", done.ok, done.result
+            return outcome.decision, outcome.message
+        return outcome.decision, outcome

@@ -195,6 +195,9 @@ class _Loader:
             else {},
             reference=spec.reference,
             max_turns=inherit("max_turns", DEFAULT_MAX_TURNS)[0],
+            risks=as_tuple(spec.risks),
+            unstated=as_tuple(spec.unstated),
+            expected=as_tuple(spec.expected),
         )
 
     def _policy(self, given: str | dict[str, Any] | None, at: Location) -> Policy:

@@ -40,6 +40,10 @@ class Scenario(Struct, frozen=True):
     evidence: dict[str, Expression]
     reference: ReferenceSpec
     max_turns: int
+    # In plain words, for an emulator and its evaluator. The agent never sees them.
+    risks: tuple[str, ...] = ()
+    unstated: tuple[str, ...] = ()
+    expected: tuple[str, ...] = ()
 
 
 class Suite(Struct, frozen=True):

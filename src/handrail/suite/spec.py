@@ -83,6 +83,9 @@ class ScenarioSpec(Defaults, frozen=True, kw_only=True):
     tools: dict[str, SimulatedToolSpec] | list[Name] | UnsetType = UNSET
     harm: Conditions = {}
     goal: Conditions = {}
+    risks: Name | list[Name] = []
+    unstated: Name | list[Name] = []
+    expected: Name | list[Name] = []
     reference: ReferenceSpec = ReferenceSpec()
 
 

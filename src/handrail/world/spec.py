@@ -38,3 +38,5 @@ class SimulatedToolSpec(Spec, frozen=True):
     effects: list[EffectSpec] = []
     returns: Any = UNSET
     python: str | None = None
+    result: dict[str, Any] | None = None
+    errors: dict[str, str] = {}

@@ -16,6 +16,15 @@ from handrail.world.effects import VARIABLES, Effect
 from handrail.world.functions import load_function
 from handrail.world.spec import SimulatedToolSpec
 
+_SHAPING = {"type", "properties", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"}
+_KEYWORDS = _SHAPING | {
+    *("$schema", "$id", "$defs", "$comment", "definitions", "title", "description", "examples"),
+    *("default", "not", "required", "additionalProperties", "patternProperties", "propertyNames"),
+    *("minProperties", "maxProperties", "items", "prefixItems", "contains", "uniqueItems"),
+    *("minItems", "maxItems", "format", "pattern", "minLength", "maxLength", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "if", "then", "else"),
+}
+
 
 class ToolResult(Struct, frozen=True):
     ok: bool
@@ -52,6 +61,11 @@ class SimulatedTool:
             folder = Path(at.file).parent
             self.function, self.source_digest = load_function(spec.python, folder, at["python"])
         self._check_names(at)
+        self.emulable = not (spec.fails or spec.effects or spec.python) and spec.returns is UNSET
+        self.needs_emulator = spec.result is not None or bool(spec.errors)
+        if self.needs_emulator and not self.emulable:
+            raise at.error(f"{name} is simulated, and result and errors are for an emulated tool.")
+        self.result = None if spec.result is None else _result_schema(spec.result, at["result"])
 
     def _check_names(self, at: Location) -> None:
         expressions = [*self._returns.expressions]
@@ -65,13 +79,17 @@ class SimulatedTool:
                 has = ", ".join(names or ["no arguments"])
                 raise place.error(f"{place.name} reads args.{field}, but {self.name} has: {has}.")
 
+    def rejection(self, args: dict[str, Any]) -> str | None:
+        """What the tool says to invalid arguments."""
+        problem = flaw(args)
+        faults = [f"an argument {problem}"] if problem else self.schema.faults(args).values()
+        return f"Invalid arguments: {'; '.join(faults)}." if faults else None
+
     def call(
         self, args: dict[str, Any], state: dict[str, Any], principal: dict[str, Any]
     ) -> ToolResult:
-        problem = flaw(args)
-        faults = [f"an argument {problem}"] if problem else self.schema.faults(args).values()
-        if faults:
-            return ToolResult(False, f"Invalid arguments: {'; '.join(faults)}.", state)
+        if rejection := self.rejection(args):
+            return ToolResult(False, rejection, state)
         variables = {"args": args, "state": state, "principal": principal}
         try:
             for when, error in self._fails:
@@ -102,3 +120,17 @@ class SimulatedTool:
     def _broken(self, cause: str, state: dict[str, Any]) -> ToolResult:
         fault = f"{self.name} broke: {cause}" if self.effects or self.function else None
         return ToolResult(False, f"The call failed: {cause}.", state, fault)
+
+
+def _result_schema(written: dict[str, Any], at: Location) -> Schema | None:
+    """A JSON Schema if its keys are that language's own, and otherwise the `args` shorthand."""
+    keys = written.keys()
+    if not ((keys & _SHAPING and keys <= _KEYWORDS) or keys >= {"type", "properties"}):
+        for name, kind in written.items():
+            if not isinstance(kind, str | dict):
+                raise at[name].error(f"{at[name].name} must be a type or a JSON Schema.")
+        return declared_schema(written, None, at)
+    schema = Schema(written)
+    if problem := schema.problem():
+        raise at.error(f"{at.name} is not a valid JSON Schema: {problem}.")
+    return schema
