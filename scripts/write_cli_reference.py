@@ -17,9 +17,9 @@ stderr. `handrail --install-completion` sets up completion for bash, zsh, fish o
 |---|---|
 | 0 | A pass; or no bound was stated, and every model was measured |
 | 1 | A fail: a broken bound, a fault in an audit, a failed check, a ledger that does not verify |
-| 2 | Bad usage or input, or a store that cannot be used |
+| 2 | Bad usage or input, a store that cannot be used, or a crash |
 | 3 | Inconclusive, or nothing was measured |
-| 130 | Stopped by Ctrl-C; a run can be resumed |
+| 130, 141 | Stopped by Ctrl-C, and a run can be resumed; stdout was closed early, as by `head` |
 """
 
 
