@@ -49,20 +49,27 @@ def grow(seed, folder, count):
 
 
 def seconds_to_open(report):
-    """From navigation until the first page of episodes is listed; the median of five."""
+    """Until the first page of episodes is listed: wall time, and the CPU of all of Chromium."""
     from playwright.sync_api import sync_playwright
 
-    times = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        session = browser.new_browser_cdp_session()
+
+        def clocks():
+            processes = session.send("SystemInfo.getProcessInfo")["processInfo"]
+            return time.perf_counter(), sum(process["cpuTime"] for process in processes)
+
+        times = []
         for _ in range(5):
             page = browser.new_page()
-            start = time.perf_counter()
+            page.wait_for_timeout(1000)  # the new tab is still starting
+            start = clocks()
             page.goto(report.as_uri())
             page.wait_for_selector("#list li")
-            times.append(time.perf_counter() - start)
+            times.append([now - then for now, then in zip(clocks(), start, strict=True)])
             page.close()
-    return statistics.median(times)
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def main():
@@ -77,8 +84,9 @@ def main():
                 f"{count:,} episodes: {size:.1f} MB, {cost.cpu:.1f} s of CPU, {cost.memory:.0f} MB"
             )
         show("Memory to write 100,000 episodes / the budget", cost.memory, 500, "MB", 1)
-        opening = seconds_to_open(Path(scratch, "20000", "report.html"))
-        show("Opening 20,000 episodes / the budget", opening, 2, "s", 1)
+        wall, cpu = seconds_to_open(Path(scratch, "20000", "report.html"))
+        show("Opening 20,000 episodes / the budget", wall, 2, "s", 1)
+        print(f"Opening took {cpu:.2f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """A study's finding, its effects, and its dose-response curves."""
 
-
 from msgspec.structs import asdict
 
 from handrail.report.html import plots
