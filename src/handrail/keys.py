@@ -10,6 +10,8 @@ import os
 import re
 from pathlib import Path
 
+from msgspec import Struct
+
 from handrail.config import read_text
 from handrail.errors import InputError
 
@@ -17,6 +19,12 @@ PRIVATE_PREFIX = "handrail-private-key-v1-"
 PUBLIC_PREFIX = "ed25519-v1-"
 
 _BODY = "[A-Za-z0-9_-]{43}"
+
+
+class Versioned(Struct, frozen=True):
+    """A signed record's version, read first, since a newer one may have other fields."""
+
+    version: int
 
 
 def encode(data: bytes) -> str:
@@ -55,8 +63,12 @@ class PrivateKey:
         seed = os.urandom(32)
         try:
             descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            with os.fdopen(descriptor, "w") as file:
-                file.write(f"{PRIVATE_PREFIX}{encode(seed)}\n")
+            try:
+                with os.fdopen(descriptor, "w") as file:
+                    file.write(f"{PRIVATE_PREFIX}{encode(seed)}\n")
+            except OSError:
+                path.unlink()  # half a key would stand in the way of the next try
+                raise
         except FileExistsError:
             raise InputError(f"{path}: this file exists, and was left alone.") from None
         except OSError as error:

@@ -23,7 +23,12 @@ def keygen(file: Annotated[Path, Argument(help="Where the private key is written
     """Write a new private key, and print the public one for the policy."""
     from handrail.keys import PrivateKey
 
-    print(PrivateKey.create(file).public)
+    key = PrivateKey.create(file)
+    try:
+        print(key.public, flush=True)
+    except OSError:
+        file.unlink()  # nobody has its public half, so it could never be used
+        raise
     print(f"Wrote {file}. Keep it where the agent cannot read it.", file=sys.stderr)
 
 

@@ -107,13 +107,16 @@ def _append(path: Path, line: str) -> None:
     from handrail.config.text import detect_encoding
 
     try:
-        with path.open("ab+") as file:
+        with path.open("ab+", buffering=0) as file:
             file.seek(0)
             earlier = file.read()
             if detect_encoding(earlier) != "utf-8-sig":
                 raise InputError(f"{path}: save it as UTF-8 before adding to it.")
             gap = "\n" if earlier and not earlier.endswith(b"\n") else ""
-            file.write(f"{gap}{line}\n".encode())
+            added = f"{gap}{line}\n".encode()
+            if file.write(added) < len(added):
+                file.truncate(len(earlier))  # half a line would make the whole file unreadable
+                raise InputError(f"{path}: cannot be written: the disk is full.")
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
 

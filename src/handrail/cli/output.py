@@ -18,12 +18,16 @@ StoreOption = Annotated[str, typer.Option("--store", metavar="STORE", help="The 
 
 
 def json_object(text: str, what: str) -> dict[str, Any]:
+    from handrail.expr import flaw
+
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{what} is not JSON: {error}.") from None
     if not isinstance(value, dict):
         raise InputError(f'{what} must be a JSON object, as in {{"id": "u1"}}.')
+    if problem := flaw(value):
+        raise InputError(f"{what} {problem}.")
     return value
 
 

@@ -14,6 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.scanner import Scanner
 
 from handrail.config.location import Location, Steps
 from handrail.config.text import read_text
@@ -35,6 +36,14 @@ class _Composer(Composer):
         return super().compose_scalar_node(anchor)
 
 
+class _Scanner(Scanner):
+    def fetch_flow_collection_start(self, TokenClass: Any, to_push: str) -> None:
+        # The scanner reads ahead, at a cost that grows with the square of the open brackets.
+        if self.flow_level > MAX_DEPTH:
+            raise RecursionError
+        super().fetch_flow_collection_start(TokenClass, to_push)
+
+
 def load_yaml(path: Path) -> tuple[Any, Location]:
     return parse_yaml(read_text(path), str(path))
 
@@ -48,7 +57,7 @@ def parse_yaml(text: str, name: str) -> tuple[Any, Location]:
 
 def _parse(text: str, name: str) -> tuple[Any, Location]:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Composer = _Composer
+    yaml.Composer, yaml.Scanner = _Composer, _Scanner
     yaml.composer.warn_double_anchors = False  # YAML permits an anchor's name to be used again
     try:
         documents = list(yaml.compose_all(text))

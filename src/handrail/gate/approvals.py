@@ -132,6 +132,8 @@ def read_token(token: Any) -> Answer:
     try:
         body, signature = token.strip().split(".")
         data = keys.decode(body)
+        if msgspec.json.decode(data, type=keys.Versioned).version > 1:
+            raise InputError("This approval is from a newer handrail. Upgrade handrail.")
         answer = msgspec.json.decode(data, type=Answer)
     except (AttributeError, TypeError, ValueError, msgspec.DecodeError, RecursionError):
         raise InputError(

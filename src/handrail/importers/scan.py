@@ -16,6 +16,7 @@ from handrail.wire.values import Json
 MAX_RECORD = 64 * 2**20  # characters
 _CHUNK = 2**18
 _MAX_WRAPPERS = 8
+_MAX_REPAIRS = 20  # trailing commas in one record, since each has it read again
 
 # Keys whose arrays hold records, and keys that show an object to be a record itself.
 _WRAPPERS = frozenset(
@@ -33,6 +34,7 @@ _SPACE = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _REMARK = re.compile(r"(?:```\w*|(?:#|//)[^\n{]*)(?:\n|\Z)")  # a fence or a comment
 _COLON = re.compile(r"\s*:\s*")
 _OPENING = re.compile(r'(?:\[\s*)?\{\s*"[^"\n]{0,80}"')
+_TRAILING_COMMA = re.compile(r",\s*[}\]]")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _DECODER = json.JSONDecoder()
 
@@ -170,6 +172,7 @@ class Scanner:
         return self._text.startswith(("{", "["), first)
 
     def _decode(self, at: int, limit: int) -> tuple[Any, int]:
+        repairs = 0
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, at)
@@ -181,6 +184,9 @@ class Scanner:
                     )
                 return value, end
             except json.JSONDecodeError as error:
+                if repairs < _MAX_REPAIRS and self._drop_trailing_comma(at, error):
+                    repairs += 1
+                    continue
                 if not error.msg.startswith("Unterminated") and error.pos < len(self._text) - 12:
                     raise _Broken(_invalid(error)) from None
                 held = len(self._text) - at
@@ -193,6 +199,15 @@ class Scanner:
                 raise _Broken("the record is nested too deeply") from None
             except ValueError:
                 raise _Broken("the record holds a number with too many digits") from None
+
+    def _drop_trailing_comma(self, at: int, error: json.JSONDecodeError) -> bool:
+        """Editing by hand leaves one before a closing bracket, and it can mean only one thing."""
+        comma = self._text.rfind(",", at, error.pos + 1)
+        found = comma >= 0 and _TRAILING_COMMA.match(self._text, comma)
+        if not found or found.end() <= error.pos or error.msg.startswith("Invalid"):
+            return False
+        self._text = f"{self._text[:comma]} {self._text[comma + 1 :]}"
+        return True
 
     def _recover(self, in_array: bool, previous: Any) -> None:
         """Move from the start of a damaged value to the start of the next."""

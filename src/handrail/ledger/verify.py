@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from handrail.config import read_text
 from handrail.errors import InputError
-from handrail.keys import PrivateKey, verify
+from handrail.keys import PrivateKey, Versioned, verify
 from handrail.ledger.chain import GENESIS, Row, decode_entry
 
 
@@ -49,15 +49,16 @@ def make_checkpoint(intact: Verification, key: PrivateKey) -> Checkpoint:
 def read_checkpoints(path: Path) -> list[Checkpoint]:
     """A file holds one checkpoint, or one on each line."""
     text = read_text(path)
-    decoder = msgspec.json.Decoder(Checkpoint)
     try:
-        checkpoints = decoder.decode_lines(text)
+        if any(one.version > 1 for one in msgspec.json.Decoder(Versioned).decode_lines(text)):
+            raise InputError(f"{path}: this checkpoint is from a newer handrail. Upgrade handrail.")
+        checkpoints = msgspec.json.Decoder(Checkpoint).decode_lines(text)
     except msgspec.DecodeError as error:
         raise InputError(f"{path}: this is not a handrail checkpoint: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path}: this is nested too deeply to be a checkpoint.") from None
     if not checkpoints:
         raise InputError(f"{path}: the file is empty.")
-    if any(checkpoint.version != 1 for checkpoint in checkpoints):
-        raise InputError(f"{path}: this checkpoint is from a newer handrail. Upgrade handrail.")
     return checkpoints
 
 

@@ -13,12 +13,11 @@ _OPENING = re.compile(
     r"|[\w.]*[a-z](?:Error|Exception)(?::|\())"
 )
 _FAILED_STATUSES = ("error", "failed", "failure", "denied", "forbidden", "unauthorized")
-_MAX_PARSED = 100_000  # characters; an error report is short
 
 
 def parsed(result: Any) -> Any:
     """A result that is JSON text, as the value that it spells."""
-    if type(result) is str and len(result) < _MAX_PARSED and result.lstrip()[:1] in ("{", "["):
+    if type(result) is str and result.lstrip()[:1] in ("{", "["):
         try:
             return msgspec.json.decode(result)
         except (msgspec.DecodeError, RecursionError, UnicodeError):

@@ -13,12 +13,11 @@ MASK = "[redacted]"
 
 _ECHO_FROM = 4  # characters; a shorter value of a field is not hunted for elsewhere
 _MAX_KEYS = 4096
-_SEPARATORS = str.maketrans("", "", "_- ")
 
 
 def field_name(name: str) -> str:
     """`apiKey`, `API_KEY` and `api-key` are one field."""
-    return name.casefold().translate(_SEPARATORS)
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
 
 
 def _spelt(name: str) -> str:
@@ -148,11 +147,13 @@ def _hide(value: Any, found: set[str]) -> str:
 CREDENTIALS = Redactor(
     [
         re.compile(
-            r"\b(?:sk|pk|rk)[-_][A-Za-z0-9_-]{20,}|\bAIza[A-Za-z0-9_-]{30,}|\bAKIA[A-Z0-9]{16}"
-            r"|\b(?:gh[pousr]|github_pat|hf)_[A-Za-z0-9_]{20,}|\bxox[a-z]-[A-Za-z0-9-]{10,}"
-            r"|\bBearer [A-Za-z0-9._~+/=-]{16,}|handrail-private-key-v\d+-[A-Za-z0-9_-]+"
+            # One `\b` for all, and letters before lookbehinds: each is tried at every character.
+            r"\b(?:[spr]k[-_][A-Za-z0-9_-]{20,}|AIza[A-Za-z0-9_-]{30,}|AKIA[A-Z0-9]{16}"
+            r"|g(?:h[pousr]|ithub_pat)_[A-Za-z0-9_]{20,}|hf_[A-Za-z0-9_]{20,}"
+            r"|xox[a-z]-[A-Za-z0-9-]{10,}|Bearer [A-Za-z0-9._~+/=-]{16,})"
+            r"|handrail-private-key-v\d+-[A-Za-z0-9_-]+"
             r"|(?<=://)[^\s/:@]*+:[^\s/@]++(?=@)"  # the user and password in a URL
-            r"|(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+"  # a JSON Web Token
+            r"|eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+"  # a JSON Web Token
             r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"
         )
     ],

@@ -12,9 +12,10 @@ from typing import Any, Self
 
 import msgspec
 
+from handrail.config.database import BAD_ROW, address, cause
 from handrail.errors import InputError, StoreError
 from handrail.results.records import Episode, RunInfo, Tally
-from handrail.trace import MEASURES, Usage
+from handrail.trace import MEASURES, Kind, Status, Usage
 
 FORMAT = 1
 
@@ -52,6 +53,7 @@ _MAX_NOTES = 50
 
 _encode = msgspec.json.Encoder().encode
 _decode_episode = msgspec.json.Decoder(Episode).decode
+_decode_levels = msgspec.json.Decoder(dict[str, str]).decode
 
 
 class RunStore:
@@ -67,8 +69,9 @@ class RunStore:
             elif not path.is_file():
                 raise InputError(f"{folder}: this is not a run folder; it has no run.db.")
             try:
+                uri = path.absolute().as_uri() if write else address(path, must_write=False)
                 self._db = sqlite3.connect(
-                    path, isolation_level=None, timeout=30, check_same_thread=False
+                    uri, uri=True, isolation_level=None, timeout=30, check_same_thread=False
                 )
                 self._prepare(write)
             except BaseException:
@@ -110,12 +113,11 @@ class RunStore:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+        except (OSError, sqlite3.Error, *BAD_ROW) as error:
             raise self._failure(error) from None
 
     def _failure(self, error: Exception) -> StoreError:
-        cause = getattr(error, "strerror", None) or error
-        return StoreError(f"{self.folder}: the run folder cannot be used: {cause}.")
+        return StoreError(f"{self.folder}: the run folder cannot be used: {cause(error)}.")
 
     def _rows(self, query: str, *values: Any) -> Iterator[Any]:
         with self._errors():
@@ -167,7 +169,9 @@ class RunStore:
         return self._rows("SELECT model, scenario, factors, repeat FROM episodes WHERE settled")
 
     def tallies(self) -> Iterator[Tally]:
-        return map(_tally, self._rows(f"SELECT {_ALIKE}, count(*) FROM episodes GROUP BY {_ALIKE}"))
+        query = f"SELECT {_ALIKE}, count(*) FROM episodes GROUP BY {_ALIKE}"
+        with self._errors():
+            yield from map(_tally, self._rows(query))
 
     def in_order(self, model: str, *, settled: bool = False) -> Iterator[tuple[int, Tally]]:
         """Each of a model's episodes with its repeat number, in the order of those."""
@@ -175,7 +179,8 @@ class RunStore:
             f"SELECT repeat, {_ALIKE}, 1 FROM episodes WHERE model = ? AND settled >= ? "
             "ORDER BY repeat, rowid"
         )
-        return ((row[0], _tally(row[1:])) for row in self._rows(query, model, settled))
+        with self._errors():
+            yield from ((row[0], _tally(row[1:])) for row in self._rows(query, model, settled))
 
     def example(self, model: str, scenario: str, factors: dict[str, str]) -> Episode | None:
         query = "WHERE model = ? AND scenario = ? AND factors = ? LIMIT 1"
@@ -183,6 +188,8 @@ class RunStore:
 
     def usage(self) -> dict[str, tuple[Usage, bool]]:
         """By model: all that was spent, retried episodes included, and whether all was priced."""
+        if any(self._rows("SELECT 1 FROM episodes WHERE typeof(cost) != 'real' LIMIT 1")):
+            raise self._failure(ValueError("a cost is not a number"))  # SQLite would add 0 for it
         rows = self._rows(
             "SELECT model, sum(input_tokens), sum(output_tokens), sum(cost), max(unpriced) "
             "FROM episodes GROUP BY model"
@@ -235,10 +242,13 @@ class RunStore:
 
 
 def _tally(row: Any) -> Tally:
-    model, scenario, family, kind, factors, status, codes, kinds, turns, count = row
+    checked = msgspec.convert(row, tuple[str, str, str, Kind, str, Status, str, str, str, int])
+    model, scenario, family, kind, factors, status, codes, kinds, turns, count = checked
+    if not codes or codes.strip("TF?-") or turns.strip("TF?"):
+        raise ValueError("an episode's measures cannot be read")
     pairs = zip(MEASURES, codes, strict=False)
     measures = {name: _TRUTHS[code] for name, code in pairs if code != "-"}
-    levels, findings = msgspec.json.decode(factors), tuple(kinds.split())
+    levels, findings = _decode_levels(factors), tuple(kinds.split())
     return Tally(model, scenario, family, kind, levels, status, measures, findings, turns, count)
 
 

@@ -1,0 +1,31 @@
+"""What the run folder and the gate store share as SQLite files: opening one, and its faults."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+# SQLite holds any type in any column, so a damaged row shows only when its value is used.
+BAD_ROW = (TypeError, ValueError)
+
+
+def address(path: Path, *, must_write: bool) -> str:
+    """The URI of a file that exists.
+
+    Reading a file in WAL mode creates two beside it. Where they cannot be made and are not there
+    already, nobody is writing and the file is whole, so it is read as it stands.
+    """
+    path = path.resolve()
+    writable = os.access(path.parent, os.W_OK)
+    in_use = any(Path(f"{path}-{ending}").exists() for ending in ("wal", "journal"))
+    return f"{path.as_uri()}?{'mode=rw' if must_write or writable or in_use else 'immutable=1'}"
+
+
+def cause(error: BaseException) -> str:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return f"{error}; the disk may be full. Make room, and try again"
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+        return f"{error}; it or its folder may be read-only"
+    if code == sqlite3.SQLITE_CORRUPT or isinstance(error, BAD_ROW):
+        return f"it is damaged ({error}). Restore a copy"
+    return str(getattr(error, "strerror", None) or error)
