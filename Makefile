@@ -4,11 +4,13 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: demo test lint bench
 
 demo: $(VENV)/.local
-	$(BIN)/handrail run starter
+	$(BIN)/handrail run starter --out $(DEMO)
+	$(BIN)/handrail report $(DEMO)
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --quiet
@@ -20,7 +22,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.dev
-	$(BIN)/python benchmarks/run_all.py
+	$(BIN)/python benchmarks/run_all.py $(ONLY)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "handrail needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
