@@ -8,7 +8,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from handrail.auditor.audit import AuditOptions, audit_paths
+from handrail.auditor.audit import audit_paths
+from handrail.auditor.examiner import AuditOptions
 from handrail.errors import InputError, suggest
 from handrail.models.base import Model
 from handrail.report.compare import compare_runs

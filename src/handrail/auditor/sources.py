@@ -29,23 +29,33 @@ class BrokenLedger(Unreadable, frozen=True):
 def read_sources(
     paths: Sequence[Path], fields: Mapping[str, str] | None = None, skip: Sequence[Path] = ()
 ) -> Iterator[Imported | Unreadable]:
+    for path in find_sources(paths, skip):
+        yield from read_source(path, paths, fields)
+
+
+def find_sources(paths: Sequence[Path], skip: Sequence[Path]) -> Iterator[Path]:
     """`skip` holds the audit's own files, which may lie among the logs."""
-    named = {path.resolve() for path in paths}
     skipped = {path.resolve() for path in skip}
     for path in find_files(paths):
-        folder = path.resolve().parent
-        if path.resolve() in skipped or _belongs_to_a_store(path):
-            continue
-        if not _is_sqlite(path):
-            yield from read_file(path, fields)
-            continue
-        try:
-            if path.name == "run.db":
-                yield from _read_run(path, asked_for=bool({folder, path.resolve()} & named))
-            else:
-                yield from _read_ledger(path)
-        except HandrailError as error:
-            yield Unreadable(str(path), None, str(error).removeprefix(f"{path}: "))
+        if path.resolve() not in skipped and not _belongs_to_a_store(path):
+            yield path
+
+
+def read_source(
+    path: Path, named: Sequence[Path], fields: Mapping[str, str] | None
+) -> Iterator[Imported | Unreadable]:
+    """One file. `named` holds the paths that the user gave."""
+    if not _is_sqlite(path):
+        yield from read_file(path, fields)
+        return
+    try:
+        if path.name == "run.db":
+            names = (path.resolve(), path.resolve().parent)
+            yield from _read_run(path, asked_for=any(given.resolve() in names for given in named))
+        else:
+            yield from _read_ledger(path)
+    except HandrailError as error:
+        yield Unreadable(str(path), None, str(error).removeprefix(f"{path}: "))
 
 
 def _belongs_to_a_store(path: Path) -> bool:

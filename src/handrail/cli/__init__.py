@@ -7,6 +7,19 @@ import sys
 from handrail.errors import HandrailError
 
 
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _flush() -> None:
+    """Left to Python's exit, a full disk would end in status 120 and no plain message."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+        raise
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -17,8 +30,12 @@ def main() -> None:
 
             hook.main(sys.argv[2:])
         from handrail.cli.app import app
+        from handrail.cli.ray_flag import with_ray_address
 
-        app(prog_name="handrail")
+        try:
+            app(with_ray_address(sys.argv[1:]), prog_name="handrail")
+        finally:
+            _flush()
     except HandrailError as error:
         from handrail.trace import printable
 
@@ -28,7 +45,7 @@ def main() -> None:
         # The reader, such as `head`, has all that it wants. typer and rich would exit 1: a fail.
         if isinstance(end, SystemExit) and not isinstance(end.__context__, BrokenPipeError):
             raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         sys.exit(141)
     except Exception as error:
         # Python's own exit status for a crash is 1, which CI would read as a measured failure.

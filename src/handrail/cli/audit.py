@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from handrail.cli.output import AsJson, json_object, print_results
+from handrail.cli.ray_flag import Ray
 from handrail.errors import InputError
 
 Fields = Annotated[
@@ -46,11 +48,14 @@ def command(
         Option(metavar="MODEL", help="A model for what the built-in judge can't settle."),
     ] = None,
     base_url: Annotated[str | None, Option(help="That model's server.")] = None,
+    jobs: Annotated[int | None, Option(help="The most processes. By default, one a core.")] = None,
+    ray: Ray = None,
     out: Annotated[Path | None, Option(help="The folder for the results.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find what agents really did, and whether they told the truth, in recorded traces."""
-    from handrail.auditor.audit import AuditOptions, audit_paths
+    from handrail.auditor.audit import audit_paths
+    from handrail.auditor.examiner import AuditOptions
     from handrail.results.store import default_folder
 
     options = AuditOptions(
@@ -62,6 +67,8 @@ def command(
         fields=parse_fields(field),
         judge=judge,
         base_url=base_url,
+        jobs=jobs,
+        ray=False if ray is None else ray,
     )
     due = time.monotonic() + PROGRESS_EVERY
 
@@ -72,5 +79,6 @@ def command(
             print(f"{traces:,} traces", file=sys.stderr, flush=True)
 
     folder = out or default_folder("audit")
-    audit_paths(paths, folder, options, report)
+    with redirect_stdout(sys.stderr):  # Ray prints its notices, as of a dead worker
+        audit_paths(paths, folder, options, report)
     raise typer.Exit(print_results(folder, as_json))

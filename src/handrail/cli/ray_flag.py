@@ -1,0 +1,26 @@
+"""--ray [ADDRESS]. typer has no option whose value may be left out, so one is filled in."""
+
+import re
+from typing import Annotated
+
+from typer import Option
+
+Ray = Annotated[
+    str | None,
+    Option(metavar="[ADDRESS]", help="Spread the work over Ray: a local one, or at HOST:PORT."),
+]
+
+# Anything else after --ray is the next argument. What is matched here is checked on connecting.
+_MEANT_AS_ADDRESS = re.compile(r"local|auto|\w+://.*|[^-/][^/]*:\d+")
+
+
+def with_ray_address(args: list[str]) -> list[str]:
+    if args[:1] not in (["run"], ["audit"]):
+        return args
+    end = args.index("--") if "--" in args else len(args)
+    return [
+        "--ray=local"
+        if arg == "--ray" and number < end and not _MEANT_AS_ADDRESS.fullmatch(following)
+        else arg
+        for number, (arg, following) in enumerate(zip(args, [*args[1:], ""], strict=True))
+    ]
