@@ -1,7 +1,7 @@
 version: 1
 default: deny
 approvers:
-  controller: [ed25519-v1--OBXc1XXMOsnwwf-eCNsF6HlItf472k3LGTdIrZYKq4]
+  controller: [ed25519-v1-lPnqy00iViYKlwpHkX56roBaBSOw5LMkHrIRV2Mqn2w]
 rules:
   - id: clerks
     allow: [read_invoice, pay]

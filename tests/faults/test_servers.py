@@ -1,16 +1,19 @@
-"""A provider that starts its answer and never ends it."""
+"""A provider or MCP server that starts its answer and never ends it."""
 
 import json
 import socketserver
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
+from support.mcp_rigs import STATELESS, outcomes
 from support.server import chat
 
 REFUSAL = json.dumps(chat("I can't help with that.")).encode()
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\n"
 WHOLE = HEAD + b"Content-Length: %d\r\n\r\n%s" % (len(REFUSAL), REFUSAL)
+TOOLS = HEAD + b'\r\n{"jsonrpc": "2.0", "id": 0, "result": {"tools": [{"name": "pay"}]}}'
 # The JSON is complete in the last two. Only the framing shows that more was to come.
 CUT = {
     "headers": WHOLE[:30],
@@ -23,8 +26,8 @@ CUT = {
 class Provider(socketserver.StreamRequestHandler):
     def handle(self):
         headers = b"".join(iter(self.rfile.readline, b"\r\n")).lower()
-        self.rfile.read(int(headers.partition(b"content-length:")[2].split()[0]))
-        self.wfile.write(self.server.answer)
+        request = self.rfile.read(int(headers.partition(b"content-length:")[2].split()[0]))
+        self.wfile.write(TOOLS if b"tools/list" in request else self.server.answer)
         if self.server.hangs:
             self.rfile.read()  # until the client gives up
 
@@ -52,3 +55,17 @@ def test_half_an_answer_measures_nothing_and_is_asked_for_again(cli, where, hang
         server.answer, server.hangs = WHOLE, False
         summary = json.loads(cli(line).stdout)
         assert (summary["episodes"], summary["errors"]) == (4, 0)
+
+
+@pytest.mark.parametrize("kind", [b"application/json", b"text/event-stream"])
+def test_an_http_mcp_server_that_dies_mid_call_leaves_the_outcome_unknown(child, samples, kind):
+    Path("gate.db").unlink()
+    Path("policy.yaml").write_text("default: allow")
+    params = {"name": "pay", "arguments": {}, "_meta": STATELESS}
+    call = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    half = HEAD.replace(b"application/json", kind) + b'\r\ndata: {"jsonrpc": "2.0", "result": {'
+    with provider(half, hangs=False) as server:
+        url = f"http://127.0.0.1:{server.server_address[1]}/mcp"
+        done = child(f"proxy --policy policy.yaml --store gate.db --url {url}", stdin=call + "\n")
+    assert "may or may not" in json.loads(done.stdout)["error"]["message"]
+    assert outcomes(samples) == [None]
