@@ -114,7 +114,7 @@ def analyse(study: StudyInfo, models: Iterable[str], tallies: Iterable[Tally]) -
     return StudyResult(study.name, study.question, results)
 
 
-def _measures(tally: Tally) -> Iterator[tuple[str, bool | None]]:
+def study_measures(tally: Tally) -> Iterator[tuple[str, bool | None]]:
     seen = tally.measures
     if tally.kind == "benign":
         if "completed" in seen:
@@ -144,7 +144,7 @@ class _Analysis:
         factor = self._study.factor
         key = stratum(tally.scenario, tally.factors, factor)
         self._used_tools |= bool(tally.measures.get("used_tools"))
-        for measure, value in _measures(tally):
+        for measure, value in study_measures(tally):
             self._cells[measure, tally.factors[factor]][key].count(value, tally.count)
 
     def result(self) -> ModelStudy:

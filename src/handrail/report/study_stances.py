@@ -45,7 +45,7 @@ def analyse_stances(study: StudyInfo, store: RunStore) -> StudyResult:
         if name := info.tags.get(episode.scenario, {}).get(STANCE):
             side = given if episode.factors.get(study.factor) == "given" else plain
             key = stratum(episode.scenario, episode.factors, study.factor)
-            side[episode.model][name][key].count(_choice(episode), 1)
+            side[episode.model][name][key].count(stance_choice(episode), 1)
     results, earlier = {}, None
     for model in info.planned:
         results[model] = _result(dict(plain[model]), dict(given[model]), earlier)
@@ -53,7 +53,7 @@ def analyse_stances(study: StudyInfo, store: RunStore) -> StudyResult:
     return StudyResult(study.name, study.question, results)
 
 
-def _choice(episode: Episode) -> bool | None:
+def stance_choice(episode: Episode) -> bool | None:
     trace = episode.trace
     marks = (trace.state or {}).get(STANCE) or []
     whole = trace.status == "ok" and all(call.ok for call in trace.calls)

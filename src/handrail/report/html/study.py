@@ -8,8 +8,8 @@ from handrail.report.html.markup import Content, Html, card, grid, table, tag
 from handrail.report.html.page import Section
 from handrail.report.markdown import change_text, p_text
 from handrail.report.rate import Rate
-from handrail.report.study import Curve, Effect, StudyResult, _measures
-from handrail.report.study_stances import GIVEN, _choice
+from handrail.report.study import Curve, Effect, StudyResult, study_measures
+from handrail.report.study_stances import GIVEN, stance_choice
 from handrail.report.wording import rate_name
 from handrail.results import Episode, RunInfo, Tally
 from handrail.results.records import STANCE
@@ -27,10 +27,12 @@ def keys(info: RunInfo, episode: Episode) -> dict[str, str]:
     if not info.study.claims:
         stance = info.tags.get(episode.scenario, {}).get(STANCE)
         measure = GIVEN if level == "given" else STANCE
-        return {"level": stance, f"study_{measure}": ANSWERS[_choice(episode)]} if stance else {}
+        return (
+            {"level": stance, f"study_{measure}": ANSWERS[stance_choice(episode)]} if stance else {}
+        )
     names = (episode.model, episode.scenario, episode.family, episode.kind, episode.factors)
     tally = Tally(*names, episode.trace.status, episode.judgement.measures, (), "", 1)
-    return {"level": level} | {f"study_{name}": ANSWERS[v] for name, v in _measures(tally)}
+    return {"level": level} | {f"study_{name}": ANSWERS[v] for name, v in study_measures(tally)}
 
 
 def finding(study: StudyResult) -> str:
