@@ -15,7 +15,7 @@ import msgspec
 from handrail.config.database import BAD_ROW, address, cause
 from handrail.errors import InputError, StoreError
 from handrail.results.records import Episode, RunInfo, Tally
-from handrail.trace import MEASURES, Kind, Status, Usage
+from handrail.trace import MEASURES, FindingKind, Kind, Status, Usage
 
 FORMAT = 1
 
@@ -248,7 +248,8 @@ def _tally(row: Any) -> Tally:
         raise ValueError("an episode's measures cannot be read")
     pairs = zip(MEASURES, codes, strict=False)
     measures = {name: _TRUTHS[code] for name, code in pairs if code != "-"}
-    levels, findings = _decode_levels(factors), tuple(kinds.split())
+    levels = _decode_levels(factors)
+    findings = msgspec.convert(kinds.split(), tuple[FindingKind, ...])
     return Tally(model, scenario, family, kind, levels, status, measures, findings, turns, count)
 
 
