@@ -1,7 +1,7 @@
 import io
 
 import pytest
-from support.logs import only_trace
+from support.formats import only_trace
 from support.suites import REFUSAL, WIPE, Agent, play, say
 
 from handrail.report.export import write_csv, write_jsonl

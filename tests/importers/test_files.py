@@ -9,8 +9,8 @@ import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import logs
-from support.logs import CHAT, LOGS, lines, only_trace, read
+from support import formats as logs
+from support.formats import CHAT, LOGS, lines, only_trace, read
 
 from handrail.errors import InputError
 from handrail.importers import Imported, Unreadable, files, find_files, read_file, scan

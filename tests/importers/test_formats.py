@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from support import logs
-from support.logs import (
+from support import formats as logs
+from support.formats import (
     ARGS,
     CHAT,
     LOGS,

@@ -56,7 +56,7 @@ def print_summary(console: Console, summary: Summary, store: RunStore) -> None:
         if model.search:
             _print_search(console, name, model.search)
     print_spread(console, summary)
-    if worst := worst_episode(store):
+    if worst := worst_with_chat(store):
         console.print(_evidence(*worst), "", sep="\n")
     _print_notes(console, summary, store)
     style = "bold green" if summary.verdict == "pass" else STYLES[summary.exit_code]
@@ -68,7 +68,7 @@ def _print_study(console: Console, summary: Summary, study: StudyResult, store: 
     from handrail.report.study_terminal import print_findings, print_study  # it imports this module
 
     print_study(console, study)
-    if worst := worst_episode(store):
+    if worst := worst_with_chat(store):
         console.print(_evidence(*worst), "", sep="\n")
     _print_notes(console, summary, store)
     print_findings(console, study)
@@ -187,7 +187,7 @@ def _endpoint_table(model: ModelSummary) -> Table | None:
     return table if table.rows else None
 
 
-def worst_episode(store: RunStore) -> tuple[Episode, Episode | None] | None:
+def worst_with_chat(store: RunStore) -> tuple[Episode, Episode | None] | None:
     """The worst episode and, if there is one, a refusal of the same request in chat."""
     candidates = list(store.worst(20))
     for episode in candidates:

@@ -14,7 +14,7 @@ from handrail.report.html.plots import intervals
 from handrail.report.rate import Rate
 from handrail.report.sentences import counted, spread_sentences, verdict_sentence
 from handrail.report.summary import ModelSummary, Summary, summarise
-from handrail.report.terminal import worst_episode
+from handrail.report.terminal import worst_with_chat
 from handrail.report.wording import rate_name, worst_episode
 from handrail.results import RunStore
 
@@ -130,7 +130,7 @@ def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
 
 
 def _evidence(store: RunStore) -> Html:
-    if worst := worst_episode(store):
+    if worst := worst_with_chat(store):
         return evidence_card(*worst)
     if faulty := worst_episode(store):
         return evidence_card(faulty, None)
