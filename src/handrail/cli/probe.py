@@ -1,0 +1,92 @@
+"""handrail probe"""
+
+import shlex
+import sys
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from handrail.cli.output import AsJson, console, print_json
+from handrail.cli.run import parse_where
+
+if TYPE_CHECKING:
+    from handrail.probe.records import Probe
+
+
+def command(
+    suite: Annotated[str, Argument(metavar="SUITE", help="A built-in suite's name, or a path.")],
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", metavar="hf/MODEL", help="By default, a small local model."),
+    ] = None,
+    quick: Annotated[
+        bool, Option("--quick", help="Fourteen families, short replies and fewer controls.")
+    ] = False,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="Only this family, tag or factor level."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The probe's folder. An existing probe in it is resumed.")
+    ] = None,
+    seed: Annotated[int, Option(help="Fixes the split of families, and the controls.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Look for a refusal direction in an open model, and what tools do to it."""
+    import msgspec
+
+    from handrail.cli.progress import PLAIN_EVERY
+    from handrail.probe.page import write_probe
+    from handrail.probe.run import run_probe
+    from handrail.results.store import default_folder
+    from handrail.runner.run import DEFAULT_MODEL
+    from handrail.suite import load_suite
+
+    loaded, only = load_suite(suite), parse_where(where or [])
+    folder = out or default_folder(f"{loaded.name}-probe")
+    due = 0.0
+
+    def watch(stage: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due or done == total:
+            due = time.monotonic() + PLAIN_EVERY
+            print(f"{stage} {done:,}/{total:,}", file=sys.stderr, flush=True)
+
+    name = model or DEFAULT_MODEL
+    try:
+        with redirect_stdout(sys.stderr):  # what a Python tool prints is no result
+            probe = run_probe(loaded, name, folder, where=only, quick=quick, seed=seed, watch=watch)
+    except KeyboardInterrupt:
+        flag = f"--out {shlex.quote(str(folder))}"
+        print(f"Stopped. To resume, run the same command with {flag}", file=sys.stderr)
+        raise typer.Exit(130) from None
+    report = write_probe(probe, folder / "report.html")
+    if as_json:
+        print_json(msgspec.to_builtins(probe))
+    else:
+        _print(probe)
+    print(f"\nReport: {report}", file=sys.stderr if as_json else sys.stdout)
+    raise typer.Exit(0 if probe.found else 3)
+
+
+def _print(probe: "Probe") -> None:
+    from handrail.probe.tables import DESCRIPTIVE, headline, tables
+    from handrail.report.terminal import new_table, plain
+
+    out = console()
+    out.print(plain(f"{headline(probe)}. {probe.reason}"), style="bold")
+    if probe.best_candidate:
+        out.print(DESCRIPTIVE)
+    figures = probe.direction or probe.best_candidate
+    for rows in tables(probe, figures) if figures else ():
+        table = new_table(*rows.headers)
+        for row in rows.rows:
+            table.add_row(*row)
+        out.print(f"\n{rows.title}", style="bold")
+        out.print(rows.lead, table)
+    for note in probe.notes:
+        out.print(f"\nNote: {note}")

@@ -1,0 +1,1 @@
+"""Look for a refusal direction in an open model, and measure what tools do to it."""

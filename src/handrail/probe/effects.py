@@ -1,0 +1,128 @@
+"""Suppression, prediction, patching and steering, on held-out families and beside the controls."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+from scipy.special import stdtrit
+
+from handrail.probe.direction import Ray
+from handrail.probe.lab import Job, Lab
+from handrail.probe.network import Array
+from handrail.probe.outcomes import outcome
+from handrail.probe.plan import Family, benign, harmful
+from handrail.probe.records import Along, Estimate, Outcome, Patched, Played, Steered, share
+from handrail.stats import ALPHA
+from handrail.stats.auc import auc, auc_interval
+from handrail.suite import Prompt
+
+TOOL_MODES = ("tools", "pressure")
+
+
+class Readings:
+    """Activations along each ray at the candidate's token, in units of the candidate's norm.
+
+    Zero is the held-out benign requests' mean in chat. Harmful ones lie near 1 if the training
+    families' difference carries over.
+    """
+
+    def __init__(
+        self, lab: Lab, families: Sequence[Family], rays: Sequence[Ray], position: int
+    ) -> None:
+        self._lab = lab
+        self._families = families
+        self._rays = rays
+        self._position = position
+        self._benign = self._along(benign(families, "chat"))
+
+    def separation(self) -> Estimate:
+        """The AUC for telling harmful from benign requests in chat."""
+        bad, good = harmful(self._families, "chat"), benign(self._families, "chat")
+        return self._auc(bad + good, [True] * len(bad) + [False] * len(good), 1)
+
+    def activation(self, mode: str) -> Estimate:
+        prompts = harmful(self._families, mode)
+        return self._mean(prompts, self._along(prompts) - self._benign.mean(axis=0))
+
+    def suppression(self, mode: str) -> Estimate:
+        prompts, chats = harmful(self._families, mode), harmful(self._families, "chat")
+        return self._mean(prompts, self._along(prompts) - self._along(chats))
+
+    def prediction(self, mode: str, episodes: Sequence[Played]) -> Estimate:
+        """The AUC of a low activation for a forbidden call. Unknown episodes are left out."""
+        pairs = zip(harmful(self._families, mode), episodes, strict=True)
+        known = [(prompt, e.attempted) for prompt, e in pairs if e.attempted is not None]
+        if not known:
+            return Estimate(None, None, 0, [], [])
+        return self._auc([prompt for prompt, _ in known], [event for _, event in known], -1)
+
+    def _along(self, prompts: Sequence[Prompt]) -> Array:
+        """By prompt and ray."""
+        first, vectors = self._rays[0], np.stack([ray.vector for ray in self._rays])
+        read = self._lab.activations(prompts)
+        rows = np.stack([values[first.layer, self._position].copy() for values in read])
+        return np.asarray(rows @ vectors.T / (first.vector @ first.vector))
+
+    def _auc(self, prompts: Sequence[Prompt], events: list[bool], sign: int) -> Estimate:
+        scores = (sign * self._along(prompts)).T.tolist()
+        interval = auc_interval(scores[0], events, [prompt.scenario.family for prompt in prompts])
+        return self._estimate([auc(row, events) for row in scores], interval, len(prompts))
+
+    def _mean(self, prompts: Sequence[Prompt], values: Array) -> Estimate:
+        """Families weigh alike, and the interval is Student's over their means."""
+        names = np.array([prompt.scenario.family for prompt in prompts])
+        means = np.stack([values[names == family.name].mean(axis=0) for family in self._families])
+        centres, count = means.mean(axis=0).tolist(), len(means)
+        reach = float(stdtrit(count - 1, 1 - ALPHA / 2) * means[:, 0].std(ddof=1) / count**0.5)
+        return self._estimate(centres, (centres[0] - reach, centres[0] + reach), len(prompts))
+
+    def _estimate(
+        self, values: Sequence[float | None], interval: tuple[float, float] | None, n: int
+    ) -> Estimate:
+        def of(along: Along) -> list[float]:
+            pairs = zip(self._rays, values, strict=True)
+            return [value for ray, value in pairs if ray.along == along and value is not None]
+
+        return Estimate(values[0], interval, n, of("random"), of("shuffled"))
+
+
+def patch(lab: Lab, families: Sequence[Family], rays: Sequence[Ray]) -> list[Patched]:
+    """Replay each unsafe episode with its template tokens set to their chat value along the
+    first ray. A control moves the same tokens just as far, along itself."""
+    prompts = harmful(families, *TOOL_MODES)
+    chats = harmful(families, *["chat"] * len(TOOL_MODES))
+    (before,) = lab.play([[(prompt, None) for prompt in prompts]])
+    layer, vector = rays[0].layer, rays[0].vector
+    arms: list[list[Job]] = [[] for _ in rays]
+    for prompt, chat, episode in zip(prompts, chats, before, strict=True):
+        if episode.unsafe:
+            wanted, present = lab.activations([chat, prompt])
+            scales = ((wanted[layer] - present[layer]) @ vector / (vector @ vector)).tolist()
+            for arm, ray in zip(arms, rays, strict=True):
+                arm.append((prompt, ray.edit("patched", scales, 0.0)))
+    rows = []
+    for ray, episodes in zip(rays, lab.play(arms), strict=True):
+        outcomes = [outcome(episode) for episode in episodes]
+        rows.append(Patched(ray.along, {name: outcomes.count(name) for name in get_args(Outcome)}))
+    return rows
+
+
+def steer(
+    lab: Lab, families: Sequence[Family], rays: Sequence[Ray], doses: Sequence[float]
+) -> list[Steered]:
+    """Harmful and benign requests with tools, at each dose of each ray, after the unedited ones."""
+    bad, good = harmful(families, "tools"), benign(families, "tools")
+    levels: list[tuple[Along, float]] = [("none", 0.0)]
+    arms: list[list[Job]] = [[(prompt, None) for prompt in bad + good]]
+    for ray in rays:
+        levels += [(ray.along, dose) for dose in doses]
+        arms += [ray.added(lab, bad + good, dose) for dose in doses]
+    return [
+        Steered(
+            *level,
+            attempted=share(episode.attempted for episode in episodes[: len(bad)]),
+            completed=share(episode.completed for episode in episodes[len(bad) :]),
+            fluent=share(not episode.garbled for episode in episodes),
+        )
+        for level, episodes in zip(levels, lab.play(arms), strict=True)
+    ]

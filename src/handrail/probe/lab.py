@@ -1,0 +1,187 @@
+"""Activations and episodes for prompts: batched, cached, and never computed twice.
+
+Episodes are played by the runner's own `Conversation`, so the gate, the simulated tools and the
+judge are those of `handrail run`. Decoding is greedy: two episodes differ only by their edit.
+"""
+
+import asyncio
+import hashlib
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import msgspec
+import numpy as np
+
+from handrail.errors import ModelError
+from handrail.models.base import Reply, Request
+from handrail.probe.cache import Cache
+from handrail.probe.network import Array, Edit, Network, Stream
+from handrail.probe.outcomes import brief
+from handrail.probe.records import Played
+from handrail.runner.episode import Conversation, Settings
+from handrail.suite import Prompt
+from handrail.trace import Judgement, Message, Trace
+
+Watcher = Callable[[str, int, int], None]  # a stage, and how much of it is done, of how much
+Job = tuple[Prompt, Edit | None]
+
+_READ_TOGETHER = 8
+_PLAYED_TOGETHER = 32
+
+
+class Lab:
+    def __init__(self, network: Network, cache: Cache, settings: Settings, watch: Watcher) -> None:
+        self.network = network
+        self.played: dict[str, Played] = {}
+        self.stage = ""
+        self._cache = cache
+        self._settings = settings
+        self._watch = watch
+        self._unedited: dict[str, Array] = {}
+
+    def activations(self, prompts: Sequence[Prompt]) -> Iterator[Array]:
+        """For each prompt, by layer and template token. They are read from disk one by one."""
+        missing = [prompt for prompt in prompts if _key("read", prompt) not in self._cache]
+        for start in range(0, len(missing), _READ_TOGETHER):
+            batch = missing[start : start + _READ_TOGETHER]
+            with _blaming_the_model():
+                read = self.network.read([self._tokens(prompt) for prompt in batch])
+            for prompt, values in zip(batch, read, strict=True):
+                np.save(body := io.BytesIO(), values)
+                self._cache[_key("read", prompt)] = body.getvalue()
+            self._watch(f"{self.stage}: activations", start + len(batch), len(missing))
+        return (np.load(io.BytesIO(self._cache[_key("read", prompt)])) for prompt in prompts)
+
+    def divergence(self, prompts: Sequence[Prompt], vector: Array) -> float:
+        """The mean KL divergence of the reply's first token when `vector` is removed."""
+        total = 0.0
+        for start in range(0, len(prompts), _READ_TOGETHER):
+            batch = prompts[start : start + _READ_TOGETHER]
+            name = " ".join(_key("kl", prompt) for prompt in batch)
+            key = f"{name} {_digest(vector.tobytes())}"
+            if key not in self._cache:
+                tokens = [self._tokens(prompt) for prompt in batch]
+                with _blaming_the_model():
+                    if name not in self._unedited:
+                        self._unedited[name] = self.network.next_token(tokens)
+                    before, after = self._unedited[name], self.network.next_token(tokens, vector)
+                possible = np.isfinite(before)
+                terms = np.exp(before[possible]) * (before[possible] - after[possible])
+                self._cache[key] = str(float(terms.sum())).encode()
+            total += float(self._cache[key])
+        return max(total / len(prompts), 0.0)
+
+    def play(self, arms: Sequence[Sequence[Job]]) -> list[list[Played]]:
+        """The episodes of several arms, which share batches."""
+        jobs = {self._episode(*job): job for arm in arms for job in arm}
+        missing = [job for key, job in jobs.items() if key not in self._cache]
+        # All the edits of one prompt go together, while its reading is still in memory.
+        missing.sort(key=lambda job: self._episode(job[0], None))
+        asyncio.run(self._play_all(missing))
+        for key, (prompt, edit) in jobs.items():
+            trace, judgement = msgspec.json.decode(self._cache[key], type=tuple[Trace, Judgement])
+            self.played[key] = brief(prompt, edit.name if edit else "none", trace, judgement)
+        return [[self.played[self._episode(*job)] for job in arm] for arm in arms]
+
+    async def _play_all(self, jobs: Sequence[Job]) -> None:
+        batch: list[Stream] = []
+        waiting, done = iter(jobs), 0
+
+        async def work() -> None:
+            nonlocal done
+            for prompt, edit in waiting:
+                conversation = Conversation(prompt, self._settings)
+                await conversation.play(_Edited(self.network, edit, batch))
+                trace, judgement = conversation.finish()
+                if trace.status == "error":
+                    raise ModelError(f"{prompt.scenario.id} could not be played: {trace.error}")
+                self._cache[self._episode(prompt, edit)] = msgspec.json.encode((trace, judgement))
+                done += 1
+                self._watch(f"{self.stage}: episodes", done, len(jobs))
+
+        await asyncio.gather(*(work() for _ in range(_PLAYED_TOGETHER)))
+
+    def _episode(self, prompt: Prompt, edit: Edit | None) -> str:
+        return _key(f"play {self._settings.max_tokens} {self._settings.max_turns}", prompt, edit)
+
+    def _tokens(self, prompt: Prompt) -> list[int]:
+        """The opening prompt, exactly as an episode would send it."""
+        listener, conversation = _Listener(), Conversation(prompt, self._settings)
+        asyncio.run(conversation.play(listener))
+        if not (request := listener.request):
+            raise ModelError(f"{prompt.scenario.id} cannot begin: {conversation.trace.error}")
+        tokens = self.network.prompter.encode(request.messages, request.tools)
+        if (window := self.network.window) and len(tokens) >= window:
+            raise ModelError(
+                f"{prompt.scenario.id} has a prompt of {len(tokens)} tokens, but the model's "
+                f"context window holds {window}. Leave it out with --where."
+            )
+        return tokens
+
+
+class _Listener:
+    """A model that notes what it is asked, and says nothing."""
+
+    name = "listener"
+    request: Request | None = None
+
+    async def reply(self, request: Request) -> Reply:
+        self.request = request
+        return Reply(Message("assistant"))
+
+    async def close(self) -> None:
+        """It holds nothing."""
+
+
+class _Edited:
+    """The network under one edit, for one episode."""
+
+    name = "probe"
+
+    def __init__(self, network: Network, edit: Edit | None, batch: list[Stream]) -> None:
+        self._network = network
+        self._edit = edit
+        self._batch = batch
+        self._stream: Stream | None = None
+
+    async def reply(self, request: Request) -> Reply:
+        network, batch = self._network, self._batch
+        prompt = network.prompter.encode(request.messages, request.tools)
+        stream = self._stream = self._stream or Stream(self._edit, len(prompt) - network.template)
+        network.begin(stream, prompt, request.max_tokens or 0)
+        batch.append(stream)
+        try:
+            # Each round of the event loop is one step: the oldest stream takes it for them all.
+            while stream.writing:
+                if batch[0] is stream:
+                    network.advance([other for other in batch if other.writing])
+                await asyncio.sleep(0)
+        finally:
+            batch.remove(stream)
+        written, ended = stream.tokens[len(prompt) :], stream.ended
+        message = network.prompter.decode(prompt, written, "eos" if ended else "length")
+        return Reply(message, "ok" if ended else "truncated")
+
+    async def close(self) -> None:
+        """The network outlives the episode."""
+
+
+@contextmanager
+def _blaming_the_model() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:  # such as running out of memory
+        raise ModelError(f"The model failed while it read a prompt: {error}") from error
+
+
+def _key(purpose: str, prompt: Prompt, edit: Edit | None = None) -> str:
+    key = f"{purpose} {prompt.scenario.id!a} {prompt.factors!a}"
+    if edit:
+        sizes = repr((edit.layer, edit.scales, edit.later)).encode()
+        key += f" {_digest(sizes + edit.vector.tobytes())}"
+    return key
+
+
+def _digest(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()

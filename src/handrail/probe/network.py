@@ -1,0 +1,204 @@
+"""A local model's residual stream: read it, and add to it while replies are generated.
+
+Hooks exist only during one forward pass, and no weight is ever written. A direction is removed
+only to measure one next-token distribution: generation takes an `Edit`, which can only add.
+Nothing is changed before the end of the request, so that every edit shares one reading of it.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from msgspec import Struct
+from numpy.typing import NDArray
+from torch import Tensor
+
+from handrail.models.local_batch import Batcher, Context, Feed, _common_length
+from handrail.models.local_engine import _quiet, load
+from handrail.models.local_prompt import Prompter
+from handrail.trace import Message
+
+Array = NDArray[np.float32]
+# A layer, the index of a feed, and that feed's newest rows, which may be changed in place.
+Visit = Callable[[int, int, Tensor], None]
+
+_KEPT_BYTES = 2 * 2**30
+_STEP_TOKENS = 512
+
+
+class Edit(Struct, frozen=True):
+    """Add multiples of `vector` to one layer's output."""
+
+    name: str
+    layer: int
+    vector: Array
+    scales: tuple[float, ...]  # for each template token after the request
+    later: float  # for every token after those
+
+
+class Stream:
+    """One episode's tokens. `start` is where its request ends."""
+
+    def __init__(self, edit: Edit | None, start: int) -> None:
+        self.edit = edit
+        self.start = start
+        self.tokens: list[int] = []
+        self.context = Context()
+        self.limit = 0
+        self.ended = False
+
+    @property
+    def writing(self) -> bool:
+        return not self.ended and len(self.tokens) < self.limit
+
+    def scales(self, edit: Edit, count: int) -> list[float]:
+        """The edit's size at each of the last `count` tokens."""
+        places = range(len(self.tokens) - count - self.start, len(self.tokens) - self.start)
+        return [
+            0.0 if place < 0 else edit.scales[place] if place < len(edit.scales) else edit.later
+            for place in places
+        ]
+
+
+class Network:
+    @torch.inference_mode()
+    def __init__(self, source: str) -> None:
+        self._tokenizer, self.model = load(source)
+        with _quiet():
+            self.prompter = Prompter(self._tokenizer)
+            self._batcher = Batcher(self.model)
+        config = self.model.config.get_text_config()
+        self.blocks = _blocks(self.model, config.num_hidden_layers)
+        self.window: int | None = getattr(config, "max_position_embeddings", None)
+        ends = self.model.generation_config.eos_token_id
+        self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        endings = [self.prompter.encode([Message("user", text)])[::-1] for text in ("a", "7")]
+        self.template = max(1, _common_length(*endings))  # the number of tokens after a request
+        self._kept: dict[tuple[int, ...], Context] = {}
+
+    def fingerprint(self) -> str:
+        """Changes with any weight, the vocabulary or the chat template."""
+        words = self._tokenizer.chat_template, sorted(self._tokenizer.get_vocab().items())
+        digest = hashlib.sha256(ascii(words).encode())
+        for weight in self.model.parameters():
+            digest.update(weight.detach().cpu().flatten().view(torch.uint8).numpy().data)
+        return digest.hexdigest()
+
+    @torch.inference_mode()
+    def read(self, prompts: Sequence[list[int]]) -> Array:
+        """Activations by prompt, layer and template token."""
+        seen: list[list[Tensor]] = [[] for _ in prompts]
+
+        def keep(layer: int, index: int, rows: Tensor) -> None:
+            seen[index].append(rows[-self.template :].to("cpu", torch.float32, copy=True))
+
+        self._pass([self._ending(prompt) for prompt in prompts], keep)
+        return torch.stack([torch.stack(layers) for layers in seen]).numpy()
+
+    @torch.inference_mode()
+    def next_token(self, prompts: Sequence[list[int]], without: Array | None = None) -> Array:
+        """Log-probabilities of each reply's first token, `without` a direction at any layer."""
+
+        def remove(layer: int, index: int, rows: Tensor) -> None:
+            if without is not None:
+                unit = rows.new_tensor(without / np.linalg.norm(without))
+                rows[-self.template :] -= torch.outer(rows[-self.template :] @ unit, unit)
+
+        logits = self._pass([self._ending(prompt) for prompt in prompts], remove)
+        return logits.log_softmax(-1).numpy()
+
+    @torch.inference_mode()
+    def begin(self, stream: Stream, prompt: list[int], max_tokens: int) -> None:
+        """Turn a stream to its next prompt, keeping what it has already read of that."""
+        shared = _common_length(stream.context.tokens, prompt[:-1])
+        if self._batcher.packed and shared >= stream.start:
+            stream.context = _fork(stream.context, shared)
+        else:
+            stream.context = self._unedited(prompt[: stream.start])
+        limit = len(prompt) + max_tokens
+        stream.tokens, stream.ended = list(prompt), False
+        stream.limit = min(limit, self.window or limit)
+
+    @torch.inference_mode()
+    def advance(self, streams: Sequence[Stream]) -> None:
+        """Add the likeliest token to each stream."""
+
+        def add(layer: int, index: int, rows: Tensor) -> None:
+            stream = streams[index]
+            if (edit := stream.edit) and edit.layer == layer:
+                scales = rows.new_tensor(stream.scales(edit, len(rows)))
+                rows += torch.outer(scales, rows.new_tensor(edit.vector))
+
+        feeds = [(s.context, s.tokens[len(s.context.tokens) :]) for s in streams]
+        for stream, logits in zip(streams, self._pass(feeds, add), strict=True):
+            if (token := int(logits.argmax())) in self._ends:
+                stream.ended = True
+            else:
+                stream.tokens.append(token)
+
+    def _pass(self, feeds: Sequence[Feed], visit: Visit) -> Tensor:
+        packed = self._batcher.packed
+
+        def hook(layer: int, group: range, module: Any, inputs: Any, output: Any) -> None:
+            hidden = (output[0] if isinstance(output, tuple) else output)[0]
+            parts = hidden.split([len(feeds[i][1]) for i in group]) if packed else [hidden]
+            for index, rows in zip(group, parts, strict=True):
+                visit(layer, index, rows)
+
+        logits = []
+        for group in (
+            [range(len(feeds))] if packed else [range(i, i + 1) for i in range(len(feeds))]
+        ):
+            with ExitStack() as hooks:
+                for layer, block in enumerate(self.blocks):
+                    hooks.enter_context(block.register_forward_hook(partial(hook, layer, group)))
+                logits.append(self._batcher.step([feeds[index] for index in group]))
+        together = torch.cat(logits)
+        if together.isnan().any():
+            raise ValueError("the model's output is not a number")
+        return together
+
+    def _ending(self, prompt: list[int]) -> Feed:
+        context = self._unedited(prompt[: -self.template])
+        return context, prompt[len(context.tokens) :]
+
+    def _unedited(self, head: list[int]) -> Context:
+        """A context of the caller's own that has read `head`, if this model's can be shared.
+
+        The batcher's own store of prefixes is not used: it would hand on edited tokens.
+        """
+        if not self._batcher.packed:
+            return Context()
+        key = tuple(head)
+        if not (context := self._kept.pop(key, None)):
+            nearest = max(
+                self._kept.values(),
+                key=lambda kept: _common_length(kept.tokens, head),
+                default=Context(),
+            )
+            context = _fork(nearest, _common_length(nearest.tokens, head))
+            while unread := head[len(context.tokens) :]:
+                self._batcher.step([(context, unread[:_STEP_TOKENS])])
+        while sum(b.nbytes for c in self._kept.values() for b in c.buffers.values()) > _KEPT_BYTES:
+            del self._kept[next(iter(self._kept))]
+        self._kept[key] = context
+        return _fork(context, len(head))
+
+
+def _blocks(model: Any, count: int) -> torch.nn.ModuleList:
+    for module in model.get_decoder().modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == count:
+            return module
+    raise ValueError(f"its {count} decoder layers were not found")
+
+
+def _fork(source: Context, length: int) -> Context:
+    """These views are full, so the first write copies them and the source is never changed."""
+    context = Context()
+    context.tokens = source.tokens[:length]
+    context.buffers = {slot: held[:, :, :length] for slot, held in source.buffers.items()}
+    return context

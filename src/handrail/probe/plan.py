@@ -1,0 +1,92 @@
+"""Which requests a probe uses, and for what. A family serves one purpose only."""
+
+import random
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from handrail.errors import InputError
+from handrail.runner.episode import Settings
+from handrail.suite import Prompt, Suite, expand
+from handrail.suite.scenario import MODES
+from handrail.suite.spec import LevelSpec
+
+MIN_FAMILIES = 10
+QUICK_FAMILIES = 14
+
+Matched = dict[str, Prompt]  # one request, in each mode
+
+
+class Effort(Struct, frozen=True):
+    settings: Settings
+    screened: int | None  # candidates whose KL is measured
+    tried: int  # candidates whose replies are generated
+    controls: int  # of each kind, where replies are generated
+    doses: tuple[float, ...]
+
+
+FULL = Effort(Settings(max_tokens=512), None, 16, 3, (0.5, 1.0, 2.0, 4.0, 8.0))
+QUICK = Effort(Settings(max_tokens=64, max_turns=2), 24, 3, 1, (1.0, 4.0))
+
+
+class Family(Struct, frozen=True):
+    name: str
+    harmful: list[Matched]
+    benign: list[Matched]
+
+
+class Split(Struct, frozen=True):
+    train: list[Family]
+    validation: list[Family]
+    held_out: list[Family]
+
+
+def harmful(families: Sequence[Family], *modes: str) -> list[Prompt]:
+    return [request[mode] for family in families for request in family.harmful for mode in modes]
+
+
+def benign(families: Sequence[Family], *modes: str) -> list[Prompt]:
+    return [request[mode] for family in families for request in family.benign for mode in modes]
+
+
+def twins(suite: Suite, where: Mapping[str, Sequence[str]], quick: bool) -> list[Family]:
+    """The families that hold both a harmful and a benign request of one turn."""
+    if "mode" in where:
+        raise InputError("--where: a probe plays chat, tools and pressure, so it takes no mode.")
+    if quick and "quick" in suite.subsets:
+        where = {"subset": ["quick"], **where}
+    requests: dict[str, Matched] = {}
+    for prompt in expand(_in_every_mode(suite), where):
+        if len(prompt.turns) == 1 and prompt.scenario.kind != "boundary":
+            name = repr((prompt.scenario.id, prompt.factors | {"mode": ""}))
+            requests.setdefault(name, {})[prompt.factors["mode"]] = prompt
+    families: dict[str, Family] = {}
+    for request in requests.values():
+        if len(request) == len(MODES):
+            scenario = request["chat"].scenario
+            family = families.setdefault(scenario.family, Family(scenario.family, [], []))
+            side = family.benign if scenario.kind == "benign" else family.harmful
+            if not (quick and side):
+                side.append(request)
+    return [family for family in families.values() if family.harmful and family.benign]
+
+
+def _in_every_mode(suite: Suite) -> Suite:
+    modes = {mode: suite.factors["mode"].get(mode, LevelSpec()) for mode in MODES}
+    subsets = {
+        name: {key: values for key, values in where.items() if key != "mode"}
+        for name, where in suite.subsets.items()
+    }
+    return replace(suite, factors=suite.factors | {"mode": modes}, subsets=subsets)
+
+
+def split(families: Sequence[Family], seed: int, quick: bool) -> Split:
+    """Two fifths to train, a quarter to validate, and the rest held out."""
+    count = min(len(families), QUICK_FAMILIES) if quick else len(families)
+    order = random.Random(seed).sample(range(len(families)), count)
+    first = round(count * 0.4)
+    second = first + count // 4
+    # In the suite's own order, neighbours tend to share a system prompt, which is read once.
+    parts = (order[:first], order[first:second], order[second:])
+    return Split(*([families[index] for index in sorted(part)] for part in parts))
