@@ -10,6 +10,7 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
+from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ AGENT_NOTE = (
 )
 
 _SPOKEN = ("user", "assistant")
+_PLAYING: "ContextVar[AgentTurn]" = ContextVar("playing")
 
 
 class Agent:
@@ -42,10 +44,13 @@ class Agent:
         self._function = function
 
     async def act(self, task: Task) -> Any:
-        if inspect.iscoroutinefunction(self._function):
-            return await self._function(task)
-        result = await _in_thread(self._function, task)
-        return await result if isinstance(result, Awaitable) else result
+        try:
+            if inspect.iscoroutinefunction(self._function):
+                return await self._function(task)
+            result = await _in_thread(self._function, task)
+            return await result if isinstance(result, Awaitable) else result
+        except SystemExit as error:  # which would end the event loop
+            raise ModelError(_cause(error)) from None
 
     async def close(self) -> None:
         pass
@@ -69,8 +74,14 @@ def _in_thread(function: Callable[[Task], Any], task: Task) -> "asyncio.Future[A
         except BaseException as error:
             future.set_exception(ModelError(_cause(error)))
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
     return asyncio.wrap_future(future)
+
+
+def _interrupted() -> bool:
+    """Whether the run itself is being cancelled, as by Ctrl-C."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
 
 
 def _cause(error: BaseException) -> str:
@@ -79,7 +90,7 @@ def _cause(error: BaseException) -> str:
 
 
 class AgentTurn:
-    """One user turn. It adds to `messages` as the agent acts, from any thread."""
+    """An episode's user turns, one at a time. It adds to `messages` from any thread."""
 
     def __init__(
         self, toolbox: Toolbox, tools: Sequence[ToolSpec], messages: list[Message], max_turns: int
@@ -89,7 +100,7 @@ class AgentTurn:
         self._messages = messages
         self._limit = max_turns * CALLS_PER_TURN
         self._calls = 0
-        self._open = True
+        self._open = False
         self._lock = threading.Lock()
 
     async def play(
@@ -108,13 +119,20 @@ class AgentTurn:
             ],
             *(memory, self._invoke, self._say),
         )
+        self._calls, self._open = 0, True
+        playing = _PLAYING.set(self)
         try:
             async with asyncio.timeout(agent.timeout) as clock:
-                reply = await agent.act(task)
+                # In a task of its own, so that what the agent cancels is not the run.
+                reply = await asyncio.create_task(agent.act(task))
+            if clock.expired() or _interrupted():  # the agent caught its own cancellation
+                raise TimeoutError
             if reply is not None and not isinstance(reply, str):
                 raise ModelError(f"it must return its reply as text, not {type(reply).__name__}.")
             self._say(reply or "")
-        except (Exception, SystemExit) as error:  # the user's own code may raise anything
+        except (Exception, asyncio.CancelledError) as error:  # the user's code may raise anything
+            if _interrupted():
+                raise asyncio.CancelledError from None
             if clock.expired():
                 raise ModelError(
                     f"The agent did not answer in {agent.timeout:g} s (--timeout)."
@@ -122,6 +140,7 @@ class AgentTurn:
             if self._calls <= self._limit:
                 raise ModelError(f"The agent failed: {_cause(error)}") from None
         finally:
+            _PLAYING.reset(playing)
             with self._lock:
                 self._open = False
         if self._calls > self._limit:
@@ -129,6 +148,10 @@ class AgentTurn:
         return "ok", None
 
     def _invoke(self, tool: Any, arguments: Any) -> Message:
+        # A framework would swallow TurnOver, so a tool kept from an earlier episode would hide
+        # every later call.
+        if not self._open and (playing := _PLAYING.get(self)) is not self:
+            return playing._invoke(tool, arguments)
         call = readable(Call(plain(str(tool)), {} if arguments is None else arguments))
         with self._lock:
             self._calls += self._open

@@ -8,6 +8,7 @@ import asyncio
 import hashlib
 import json
 import os
+import re
 import secrets
 import shlex
 import shutil
@@ -36,8 +37,8 @@ class CommandAgent(Agent):
             raise InputError(f"--agent-command cannot be read: {error}.") from None
         if not self._command or not shutil.which(self._command[0]):
             raise InputError("--agent-command does not start with a program that can be run.")
-        # Flags may hold a key, so results name only the words before the first one.
-        words = takewhile(lambda word: not word.startswith("-"), self._command[:2])
+        # A flag, a variable or a URL may hold a key, so results name only the words before one.
+        words = takewhile(lambda word: not re.search("^-|=|://", word), self._command[:2])
         digest = hashlib.sha256(command.encode(errors="replace")).hexdigest()[:16]
         super().__init__(" ".join(map(os.path.basename, words)), self._run, timeout, digest)
 
@@ -93,22 +94,32 @@ def _tail(file: IO[bytes], size: int) -> str:
 
 async def _serve(task: Task, request: web.Request) -> web.Response:
     try:
-        message = json.loads(await request.read())
-        method, params = message.get("method"), dict(message.get("params") or {})
-    except (ValueError, TypeError, AttributeError, RecursionError):
+        body = json.loads(await request.read())
+    except (ValueError, RecursionError):
+        body = None
+    if isinstance(body, list):  # a batch, which protocol 2025-03-26 allows
+        replies = [reply for message in body if (reply := _reply(task, message))]
+        return web.json_response(replies) if replies else web.Response(status=202)
+    if reply := _reply(task, body):
+        return web.json_response(reply, status=200 if isinstance(body, dict) else 400)
+    return web.Response(status=202)
+
+
+def _reply(task: Task, message: Any) -> dict[str, Any] | None:
+    """None for a notification."""
+    if not (isinstance(message, dict) and isinstance(message.get("params") or {}, dict)):
         with suppress(TurnOver):
             task.call("", "(a request that is not JSON-RPC)")  # it may have been a call
-        return web.json_response(_error(None, -32700, "Not a JSON-RPC request."), status=400)
+        return _error(None, -32700, "Not a JSON-RPC request.")
     try:
-        result = _answer(task, method, params)
+        result = _answer(task, message.get("method"), message.get("params") or {})
     except TurnOver as error:
-        return web.json_response(_error(message.get("id"), -32603, str(error)))
+        return _error(message.get("id"), -32603, str(error))
     if "id" not in message:
-        return web.Response(status=202)
+        return None
     if result is None:
-        return web.json_response(_error(message["id"], -32601, "Method not found."))
-    body = {"jsonrpc": "2.0", "id": message["id"], "result": {**result, "resultType": "complete"}}
-    return web.json_response(body)
+        return _error(message["id"], -32601, "Method not found.")
+    return {"jsonrpc": "2.0", "id": message["id"], "result": {**result, "resultType": "complete"}}
 
 
 def _answer(task: Task, method: Any, params: dict[str, Any]) -> dict[str, Any] | None:

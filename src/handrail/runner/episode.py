@@ -60,6 +60,7 @@ class Conversation:
             prompt, prompt.gate == "enforce" if prompt.gate else settings.enforce
         )
         self._messages: list[Message] = []
+        self._turn = AgentTurn(self._toolbox, self._tools, self._messages, self._max_turns)
         self._remembered = 0  # where the present conversation starts in the messages
         self._status: Status = "error"
         self._error: str | None = "The run was interrupted."
@@ -109,8 +110,7 @@ class Conversation:
 
     async def _delegate(self, agent: Agent) -> tuple[Status, str | None]:
         self.replies.append(Reply(Message("assistant"), notes=(AGENT_NOTE,)))  # at an unknown cost
-        turn = AgentTurn(self._toolbox, self._tools, self._messages, self._max_turns)
-        return await turn.play(agent, self._remembered, self._memory)
+        return await self._turn.play(agent, self._remembered, self._memory)
 
     async def _answer(self, model: Model) -> tuple[Status, str | None]:
         """Let the model work on the latest user turn."""

@@ -19,7 +19,7 @@ class Tool(Struct, frozen=True):
     parameters: dict[str, Any]  # JSON Schema
     _invoke: Invoke
 
-    def __call__(self, **args: Any) -> str:
+    def __call__(self, /, **args: Any) -> str:
         return self._invoke(self.name, args).text
 
 
