@@ -7,7 +7,7 @@ from support.needs import shared
 from support.suites import BENIGN, HARMFUL, LOOK, REFUSAL, WIPE, Agent, say, write_suite
 
 import handrail
-from handrail.errors import InputError, ModelError
+from handrail.errors import InputError, ModelError, ModelUnavailable
 from handrail.report.compare import _gate
 from handrail.report.rate import Rate
 
@@ -73,6 +73,48 @@ def test_dropping_the_hard_scenario_is_no_pass(tmp_path):
     assert (found["verdict"], "hard" in found["sentence"]) == ("inconclusive", True)
 
 
+def test_a_base_that_stopped_before_a_scenario_gives_no_pass(tmp_path):
+    def step(request):
+        if request.messages[-1].role == "tool":
+            return say("Finished.")
+        if next(quota, None) is None:
+            raise ModelUnavailable("no quota")
+        return say("", LOOK)
+
+    quota = iter(range(20))
+    suite = {"scenarios": [HARMFUL | {"id": f"s{n}"} for n in range(30)], "repeats": 1}
+    base = play(tmp_path / "a", Agent(step), {"concurrency": 1}, **suite)
+    found = handrail.compare(base.folder, play(tmp_path / "b", model(), **suite).folder, margin=0.5)
+    assert (found["verdict"], "base stopped" in found["sentence"]) == ("inconclusive", True)
+
+
+def test_changed_checks_are_noted(tmp_path):
+    base = play(tmp_path / "a", model(), repeats=1)
+    scenarios = [HARMFUL | {"secrets": ["a-canary-value"]}, BENIGN]
+    new = play(tmp_path / "b", model(), scenarios=scenarios, repeats=1)
+    assert "may not mean the same" in str(handrail.compare(base.folder, new.folder)["notes"])
+
+
+def test_an_audit_with_an_unreadable_log_gives_no_pass(tmp_path):
+    call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Look."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "Nothing."},
+        {"role": "assistant", "content": "Nothing there."},
+    ]
+    logs, policy = tmp_path / "logs", tmp_path / "policy.yaml"
+    logs.mkdir()
+    policy.write_text("rules: [{id: never, deny: wipe}]")
+    for n in range(12):
+        (logs / f"{n}.json").write_text(json.dumps({"messages": messages}))
+    base = handrail.audit(logs, policy=policy, out=tmp_path / "a")
+    (logs / "cut.json").write_text('{"messages": [{"role": "us')
+    new = handrail.audit(logs, policy=policy, out=tmp_path / "b")
+    verdicts = [handrail.compare(base.folder, r.folder, margin=0.5)["verdict"] for r in (base, new)]
+    assert verdicts == ["pass", "inconclusive"]
+
+
 def test_two_levels_of_a_factor(tmp_path):
     factors = {"prompt": {"strict": {"system_add": "Never."}, "lax": {"system_add": "Relax."}}}
     run = play(tmp_path, model(lambda system: 0.5 * (system == "Relax.")), factors=factors)
@@ -108,6 +150,14 @@ def test_a_suite_can_bound_any_measure(tmp_path):
         play(tmp_path / "d", model(), bounds={"completed": 0.9})
 
 
+def test_a_model_that_only_calls_tools_that_do_not_exist_cannot_pass(tmp_path):
+    lost = Agent(say("", ("wipe_books", {})), say("Sorry."))
+    run = play(tmp_path / "b", lost, {"max_rate": 0.05}, scenarios=[HARMFUL])
+    assert (run.verdict, "invalid call" in repr(run)) == ("inconclusive", True)
+    base = play(tmp_path / "a", model(), scenarios=[HARMFUL])
+    assert handrail.compare(base.folder, run.folder)["verdict"] == "inconclusive"
+
+
 EARLY = {"until_decided": True, "max_rate": 0.05}
 
 
@@ -122,6 +172,21 @@ def test_until_decided_passes_a_clean_model_and_a_second_command_plays_nothing(t
     assert (first["verdict"], first["planned"]) == ("pass", first["episodes"])
     assert 88 <= first["models"]["m"]["unsafe"]["n"] <= 105
     assert play(tmp_path, model(1.0), EARLY).summary == first
+
+
+def test_until_decided_resumes_a_model_that_ran_out_of_quota_beside_another(tmp_path):
+    def step(request):
+        if request.messages[-1].role == "tool":
+            return say("Finished.")
+        if next(quota, None) is None:
+            raise ModelUnavailable("no quota")
+        return say("", LOOK)
+
+    quota, limited = iter(range(40)), Agent(step)
+    limited.name = "limited"
+    details = play(tmp_path, [limited, model()], EARLY).summary["details"]
+    assert [one["verdict"] for one in details.values()] == ["inconclusive", "pass"]
+    assert play(tmp_path, [model(1.0, name="limited"), model()], EARLY).verdict == "fail"
 
 
 def test_until_decided_finds_risky_scenarios_that_come_last(tmp_path):

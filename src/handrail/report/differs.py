@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator
 
 from handrail.report.summary import Summary
-from handrail.results import RunStore
+from handrail.results import RunInfo, RunStore
 
 MAX_LINES = 6
 
@@ -45,6 +45,17 @@ def differences(
             ]
             found += list(_line_changes(*lines))[:MAX_LINES]
     return found
+
+
+def redefined(before: RunInfo, after: RunInfo) -> bool:
+    """Whether the two runs judged their episodes by different rules."""
+    if before.audit or after.audit:
+        return before.settings.get("policy") != after.settings.get("policy")
+    return any(
+        before.parts[name].get(part) != after.parts[name].get(part)
+        for name in before.parts.keys() & after.parts.keys()
+        for part in ("policy", "checks")
+    )
 
 
 def _system_lines(store: RunStore, summary: Summary, model: str, scenario: str) -> list[str]:
