@@ -1,5 +1,6 @@
 """What only a database server brings. The other gate tests run on PostgreSQL too."""
 
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -105,3 +106,27 @@ def test_a_newer_store_and_a_bad_url_are_refused_without_the_password(tmp_path):
         with pytest.raises(HandrailError, match=cause) as error:
             Gate({}, url)
         assert PASSWORD not in str(error.value)
+
+
+@pytest.mark.parametrize("password", ["one@hunter2", "1/hunter2", "hunter2%ff"])
+def test_a_password_that_breaks_the_url_is_not_shown(tmp_path, password):
+    with pytest.raises(HandrailError, match="cannot be read") as error:
+        Gate({}, Office(tmp_path).store.replace(PASSWORD, password))
+    assert "hunter2" not in str(error.value)
+
+
+def test_a_session_name_too_long_to_index_does_not_stop_the_chain(tmp_path):
+    office = Office(tmp_path)
+    gate, chance = office.gate(), random.Random(0)
+    name = "".join(chr(chance.randrange(0x20000, 0x2A000)) for _ in range(900))
+    assert office.pay(gate.session(name)).status == "denied"
+    assert office.pay(gate.session("next"))
+    assert len(office.entries("finished")) == 1
+
+
+def test_a_database_that_cannot_hold_every_character_is_refused(tmp_path):
+    url = Office(tmp_path).store
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(HandrailError, match="UTF8"):
+        Gate({}, f"{url.rpartition('/')[0]}/latin")

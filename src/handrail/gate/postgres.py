@@ -10,6 +10,7 @@ A hash chain has one head, which would be one lock. So a transaction leaves its 
 
 import hashlib
 import os
+import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,7 @@ from handrail.policy.history import Index
 WAIT_SECONDS = 20  # for a lock or a free connection
 MAX_CONNECTIONS = 16  # for one gate
 _SEALED_AT_ONCE = 500
+_MAX_SESSION = 2_600  # bytes; a longer name fits no index row, and would stop all sealing
 _DRAFT = 2**60  # added to an unsealed entry's number, which thus sorts after every sealed one
 
 _SCHEMA = """
@@ -53,14 +55,23 @@ def _lock(name: str, *, shared: bool = False, verb: str = "pg_advisory_xact_lock
     return f"SELECT {verb}{'_shared' if shared else ''}({number})"
 
 
+def _settings(url: str) -> dict[str, Any]:
+    # After a bare @ or /, the rest of a password is read as the host or database, which are shown.
+    place = re.sub(r"^[^@/]*@", "", url.partition("://")[2]).partition("?")[0]
+    if "@" not in place:
+        with suppress(psycopg.Error, UnicodeError):  # their messages would quote the password
+            return _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "UTF8"}
+    raise InputError(
+        "The gate store's postgresql:// URL cannot be read. In a password, write @ as %40, "
+        "/ as %2F and % as %25."
+    )
+
+
 class PostgresStore(SqlStore):
     _BODY_AS_BYTES = "convert_to(body, 'UTF8')"
 
     def __init__(self, url: str, *, create: bool) -> None:
-        try:
-            self._settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
-        except psycopg.Error:  # its message would quote the password
-            raise InputError("The gate store's postgresql:// URL cannot be read.") from None
+        self._settings = _settings(url)
         self.name = (
             f"postgresql://{self._settings.get('host', '')}/{self._settings.get('dbname', '')}"
         )
@@ -78,6 +89,9 @@ class PostgresStore(SqlStore):
         self._room = threading.BoundedSemaphore(MAX_CONNECTIONS)
 
     def _prepare(self, create: bool) -> None:
+        # In any other, an entry could be committed that can never be written to the ledger.
+        if self._run("SHOW server_encoding").fetchone()[0] not in ("UTF8", "SQL_ASCII"):
+            raise InputError(f"{self.name}: a gate store needs a database with ENCODING 'UTF8'.")
         missing = (
             "SELECT count(*) = 0 FROM pg_tables "
             "WHERE schemaname = 'handrail' AND tablename = 'format'"
@@ -139,7 +153,7 @@ class PostgresStore(SqlStore):
             connection.execute("COMMIT")
             self._idle.append(connection)
             connection = None
-        except (psycopg.Error, msgspec.DecodeError) as error:
+        except (psycopg.Error, msgspec.DecodeError, UnicodeError) as error:
             raise self._failure(error) from None
         finally:
             if connection is not None:
@@ -192,6 +206,8 @@ class PostgresStore(SqlStore):
     # Ledger
 
     def append(self, entry: Entry) -> int:
+        if len(entry.session.encode()) > _MAX_SESSION:
+            raise self._failure(f"the session's name is over {_MAX_SESSION:,} bytes")
         insert = "INSERT INTO unsealed (session, body) VALUES (?, ?) RETURNING draft"
         return _DRAFT + int(
             self._run(insert, (entry.session, msgspec.json.encode(entry))).fetchone()[0]
