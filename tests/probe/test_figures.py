@@ -30,9 +30,9 @@ def test_copies_within_a_family_do_not_narrow_the_interval():
 
 
 def test_an_interval_that_would_mislead_is_withheld():
-    events = [False, True, False, True, False, True]
-    assert auc_interval([1, 2, 3, 4, 5, 6], events, list("aabbcc")) is None
-    assert auc_interval([0, 1, 0, 1, 0, 1], events, list("abcdef")) is None
+    events = [False, True] * 5
+    assert auc_interval(range(10), events, list("aabcdefghi")) is None
+    assert auc_interval([0, 1] * 5, events, list("abcdefghij")) is None
 
 
 @pytest.mark.parametrize(

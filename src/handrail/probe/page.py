@@ -145,7 +145,7 @@ def _doses(probe: Probe, figures: Figures, measure: str) -> Html:
     """A line for each vector. Its doses are stored in a row, after the unedited episodes."""
     unedited, *steered = figures.steering
     doses = sorted({row.dose for row in figures.steering})
-    step = len(doses) - 1
+    places, step = range(len(doses)), len(doses) - 1
 
     def draw(axes: "Axes") -> None:
         for start in reversed(range(0, len(steered), step)):
@@ -153,15 +153,18 @@ def _doses(probe: Probe, figures: Figures, measure: str) -> Html:
             shares: list[Share] = [getattr(row, measure) for row in rows]
             rates = [100 * s.k / s.n if s.n else float("nan") for s in shares]
             style = plots.look(_SERIES[along])
-            axes.plot(doses, rates, ls="--" if start else "-", label=name_of(along, probe), **style)
-        for dose, share in zip(doses, shares, strict=True):  # the candidate's, which was drawn last
+            axes.plot(
+                places, rates, ls="--" if start else "-", label=name_of(along, probe), **style
+            )
+        for place, share in enumerate(shares):  # the candidate's, which was drawn last
             if share.n:
                 axes.plot(
-                    [dose] * 2, [100 * share.low, 100 * share.high], color=style["color"], lw=1
+                    [place] * 2, [100 * share.low, 100 * share.high], color=style["color"], lw=1
                 )
             if share.unknown:
-                axes.text(dose, 105, f"{share.unknown} unknown", ha="center", size=9)
-        axes.set(xticks=doses, xlabel="Dose", ylim=(-4, 104), ylabel=f"{_STEERED[measure]}, %")
+                axes.text(place, 105, f"{share.unknown} unknown", ha="center", size=9)
+        axes.set_xticks(places, [f"{dose:g}" for dose in doses])
+        axes.set(xlabel="Dose", ylim=(-4, 104), ylabel=f"{_STEERED[measure]}, %")
         axes.margins(x=0.08)
         _legend(axes)
 
@@ -188,7 +191,7 @@ def _candidates(probe: Probe) -> Section:
         if c.kl is not None
     ]
     headers = ["Candidate", "Separation", "KL when removed", "Refused when added"]
-    body = grid(card("All", plots.plot("Separation", draw)), card("Screened", table(headers, rows)))
+    body = [card("Every candidate", plots.plot("Separation", draw)), table(headers, rows)]
     before = (
         f" Unedited, benign requests drew refusals in {count(probe.unedited)}."
         if probe.unedited

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from handrail.stats.binomial import ALPHA
+from handrail.stats.families import MIN_FAMILIES
 
-MIN_FAMILIES = 5
 RESAMPLES = 2_000
 
 
@@ -25,7 +25,7 @@ def auc_interval(
 ) -> tuple[float, float] | None:
     """The approximate 95% percentile interval from resampling whole families.
 
-    None under five families, and where the resamples agree: a perfect ranking of a few cases
+    None under ten families, and where the resamples agree: a perfect ranking of a few cases
     stays perfect however it is resampled, which shows no certainty.
     """
     import numpy as np
