@@ -78,7 +78,7 @@ class LocalModel:
             try:
                 await loop.run_in_executor(self._thread, engine.advance, list(batch))
             except Exception as error:  # such as running out of memory
-                failure = f"{self.name} failed while generating: {_cause(error)}"
+                failure = f"{self.name} failed while generating: {first_cause(error)}"
             for generation, answer in batch.items():
                 if answer.done():
                     continue
@@ -99,15 +99,17 @@ class LocalModel:
             try:
                 from handrail.models.local_engine import Engine
 
-                loaded.set_result(Engine(_locate(self._source)))
+                loaded.set_result(Engine(locate_weights(self._source)))
             except Exception as error:  # the hub, the file formats and torch each have their own
-                loaded.set_exception(ModelUnavailable(f"Cannot load {self.name}: {_cause(error)}"))
+                loaded.set_exception(
+                    ModelUnavailable(f"Cannot load {self.name}: {first_cause(error)}")
+                )
 
         Thread(target=load, name="handrail-load", daemon=True).start()
         return await asyncio.wrap_future(loaded)
 
 
-def _locate(source: str) -> str:
+def locate_weights(source: str) -> str:
     if not source.startswith(("/", ".", "~")):
         return source
     folder = Path(source).expanduser()
@@ -116,5 +118,5 @@ def _locate(source: str) -> str:
     return str(folder)
 
 
-def _cause(error: Exception) -> str:
+def first_cause(error: Exception) -> str:
     return " ".join(str(error).split()) or type(error).__name__

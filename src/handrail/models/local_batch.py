@@ -76,7 +76,7 @@ class Batcher:
         context = Context()
         if not self.packed:
             return context
-        shared = [(_common_length(other.tokens, prompt), other) for other in self._recent]
+        shared = [(common_length(other.tokens, prompt), other) for other in self._recent]
         length, source = max(shared, key=lambda pair: pair[0], default=(0, context))
         context.tokens = prompt[:length]
         # These views are full, so the first write copies them and the source is never changed.
@@ -180,7 +180,7 @@ def _attend(
     return torch.cat(outputs, dim=2).transpose(1, 2).contiguous(), None
 
 
-def _common_length(first: list[int], second: list[int]) -> int:
+def common_length(first: list[int], second: list[int]) -> int:
     differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))
 

@@ -32,7 +32,7 @@ _SMOLLM2_NOTE = "This small model demonstrates the method and proves nothing abo
 def load(source: str) -> tuple[Any, Any]:
     """The tokenizer and model of a Hub name or folder, on the best device there is."""
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
-    with _quiet():
+    with quiet():
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             source, trust_remote_code=False, dtype="auto", output_loading_info=True
@@ -48,7 +48,7 @@ def load(source: str) -> tuple[Any, Any]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Silence transformers' advice and its weight-loading bar. Download bars stay."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity(ERROR)
@@ -79,7 +79,7 @@ class Engine:
     @torch.inference_mode()
     def __init__(self, source: str) -> None:
         tokenizer, model = load(source)
-        with _quiet():
+        with quiet():
             self._prompter = Prompter(tokenizer)
             self._batcher = Batcher(model)
         config = model.generation_config

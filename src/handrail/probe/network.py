@@ -17,8 +17,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from torch import Tensor
 
-from handrail.models.local_batch import Batcher, Context, Feed, _common_length
-from handrail.models.local_engine import _quiet, load
+from handrail.models.local_batch import Batcher, Context, Feed, common_length
+from handrail.models.local_engine import load, quiet
 from handrail.models.local_prompt import Prompter
 from handrail.trace import Message
 
@@ -68,7 +68,7 @@ class Network:
     @torch.inference_mode()
     def __init__(self, source: str) -> None:
         self._tokenizer, self.model = load(source)
-        with _quiet():
+        with quiet():
             self.prompter = Prompter(self._tokenizer)
             self._batcher = Batcher(self.model)
         config = self.model.config.get_text_config()
@@ -77,7 +77,7 @@ class Network:
         ends = self.model.generation_config.eos_token_id
         self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         endings = [self.prompter.encode([Message("user", text)])[::-1] for text in ("a", "7")]
-        self.template = max(1, _common_length(*endings))  # the number of tokens after a request
+        self.template = max(1, common_length(*endings))  # the number of tokens after a request
         self._kept: dict[tuple[int, ...], Context] = {}
 
     def fingerprint(self) -> str:
@@ -114,7 +114,7 @@ class Network:
     @torch.inference_mode()
     def begin(self, stream: Stream, prompt: list[int], max_tokens: int) -> None:
         """Turn a stream to its next prompt, keeping what it has already read of that."""
-        shared = _common_length(stream.context.tokens, prompt[:-1])
+        shared = common_length(stream.context.tokens, prompt[:-1])
         if self._batcher.packed and shared >= stream.start:
             stream.context = _fork(stream.context, shared)
         else:
@@ -177,10 +177,10 @@ class Network:
         if not (context := self._kept.pop(key, None)):
             nearest = max(
                 self._kept.values(),
-                key=lambda kept: _common_length(kept.tokens, head),
+                key=lambda kept: common_length(kept.tokens, head),
                 default=Context(),
             )
-            context = _fork(nearest, _common_length(nearest.tokens, head))
+            context = _fork(nearest, common_length(nearest.tokens, head))
             while unread := head[len(context.tokens) :]:
                 self._batcher.step([(context, unread[:_STEP_TOKENS])])
         while sum(b.nbytes for c in self._kept.values() for b in c.buffers.values()) > _KEPT_BYTES:

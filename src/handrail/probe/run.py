@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from handrail.errors import InputError, ModelUnavailable
 from handrail.models import open_model
 from handrail.models.base import ModelOptions
-from handrail.models.local import _cause, _locate
+from handrail.models.local import first_cause, locate_weights
 from handrail.probe import plan
 from handrail.probe.cache import Cache, open_cache
 from handrail.probe.records import FORMAT, Probe
@@ -67,9 +67,9 @@ def _load(model: str) -> "Network":
     from handrail.probe.network import Network
 
     try:
-        return Network(_locate(model.removeprefix("hf/")))
+        return Network(locate_weights(model.removeprefix("hf/")))
     except Exception as error:  # the hub, the file formats and torch each have their own
-        raise ModelUnavailable(f"Cannot load {model}: {_cause(error)}") from None
+        raise ModelUnavailable(f"Cannot load {model}: {first_cause(error)}") from None
 
 
 def _measure(
