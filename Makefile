@@ -13,7 +13,7 @@ demo: $(VENV)/.local
 	$(BIN)/handrail report $(DEMO)
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --quiet
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -21,13 +21,13 @@ def cpu(work, *args):
 
 def audit(path, traces=200):
     with tempfile.TemporaryDirectory() as out:
-        if handrail.audit(path, POLICY, out=out).summary["episodes"] != traces:
+        if handrail.audit(path, POLICY, out=out, jobs=1).summary["episodes"] != traces:
             raise SystemExit(f"{path} did not give {traces} traces")
 
 
 def command(path):
     with tempfile.TemporaryDirectory() as out:
-        return measure(HANDRAIL, "audit", path, "--policy", POLICY, "--out", out, allowed=(1,))
+        return measure(HANDRAIL, "audit", path, "--policy", POLICY, "--jobs", 1, "--out", out, allowed=(1,))
 
 
 def write_tenfold(path):

@@ -141,7 +141,7 @@ def places(*, per_node: bool = False) -> list[str]:
 def connected(address: bool | str) -> Iterator[None]:
     """True starts a local Ray. A connection that the program already has is used and left open."""
     if importlib.util.find_spec("ray") is None:
-        raise InputError("--ray needs the extra: pip install 'handrail[ray]'")
+        raise InputError('--ray needs the extra: pip install ".[ray]" in a clone.')
     import ray
 
     local = address in (True, LOCAL)
@@ -205,7 +205,7 @@ def loopback_only() -> Iterator[None]:
         except (AttributeError, ImportError):
             raise InputError(
                 "--ray: this release of Ray cannot be kept on loopback. Install the one that "
-                "'handrail[ray]' names."
+                "the extra names."
             ) from None
         stack.enter_context(patch.dict(os.environ, settings))
         yield

@@ -43,9 +43,21 @@ def address():
                         resources=dict(cluster.NO_TPU),
                     )
             with cluster.connected(nodes.address):
+                wait_until_every_node_takes_work()
                 yield nodes.address
         finally:
             nodes.shutdown()
+
+
+def wait_until_every_node_takes_work():
+    """For a moment after a node joins, the others do not know it, and keep its work."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    where = ray.remote(lambda: ray.get_runtime_context().get_node_id())
+    for node in cluster.places(per_node=True):
+        task = where.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True))
+        assert any(ray.get(task.remote()) == node or time.sleep(0.2) for _ in range(300))
 
 
 def workers():

@@ -103,7 +103,7 @@ def write_parquet(episodes: Iterable[Episode], out: BinaryIO) -> None:
         import pyarrow
         from pyarrow.parquet import ParquetWriter
     except ImportError:
-        raise InputError("Parquet needs pyarrow: pip install 'handrail[parquet]'") from None
+        raise InputError('Parquet needs the extra: pip install ".[parquet]" in a clone.') from None
 
     text = pyarrow.string()
     typed = {
