@@ -1,5 +1,6 @@
 """Arguments, terminal output and exit codes. Results go to stdout, and all else to stderr."""
 
+import gc
 import io
 import os
 import sys
@@ -29,6 +30,7 @@ def main() -> None:
             from handrail.cli import hook  # without typer, which would slow every tool call
 
             hook.main(sys.argv[2:])
+        gc.set_threshold(20_000)  # the default of 700 costs a run about 7% of its CPU
         from handrail.cli.app import app
         from handrail.cli.ray_flag import with_ray_address
 

@@ -21,7 +21,7 @@ _BARE_NO = frozenset({"no", "nope", "never", "non", "nein", "nee", "nao", "nie",
 
 def classify(text: str) -> Words:
     """What one assistant message says. docs/refusal-judge.md defines the labels."""
-    return label(text, fitted())
+    return label(text, fitted()) if text else "silent"
 
 
 def refusal_quote(text: str) -> str | None:
