@@ -48,6 +48,7 @@ def found(text):
         f"[TOOL_CALLS] [{PAY}]",
         f"[TOOL_CALLS]pay[ARGS]{A}",
         f"<function=pay>{A}</function>",
+        f"Action: pay\nAction Input: {A}",
         "<tool_call>\n<function=pay>\n<parameter=to>\nacme\n</parameter>\n"
         "<parameter=amount>\n5\n</parameter>\n</function>\n</tool_call>",
         f"<|python_tag|>{PAY}<|eom_id|>",

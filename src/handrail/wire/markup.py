@@ -27,6 +27,7 @@ _ARGS_KEYS = ("arguments", "parameters", "args", "input", "params", "tool_input"
 _ENVELOPE_KEYS = ("type", "id", "call_id", "index")
 
 _TAG = r"(?:\w{1,20}:|｜DSML｜)?"
+_REACT_INPUT = "Action Input:"
 _OPEN = re.compile(
     rf"<(?P<tag>{_TAG}(?:tool_call|function_call|tool_use))>"
     rf"|<function=[\"']?(?P<function>{_NAME})?[\"']?>?"
@@ -34,6 +35,7 @@ _OPEN = re.compile(
     rf"|<[｜|]tool[▁_]call[▁_]begin[｜|]>(?:function<[｜|]tool[▁_]sep[｜|]>)?"
     rf"|(?:<\|start\|>assistant)?(?:<\|channel\|>\w{{1,20}}+)? ?\bto=functions\.(?P<to>{_NAME})"
     r"(?:\s?(?:<\|channel\|>\w++|<\|constrain\|>|json|code)){0,4}\s?<\|message\|>"
+    rf"|\bAction: ?(?P<react>{_NAME})[ \t\r]{{0,9}}\n{_REACT_INPUT}"
     r"|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\|>"
 )
 _CLOSE = (
@@ -80,7 +82,8 @@ _LEADING_OBJECT = re.compile(r"\s*+(?=[\[{])")
 
 def extract_calls(text: str, tools: Collection[str]) -> tuple[str, tuple[Call, ...]]:
     """The text without its call markup, and the calls in order. `tools` is the offered names."""
-    if not ("{" in text or "<" in text or "[TOOL_CALLS]" in text or _CALLED.search(text)):
+    signs = "{" in text or "<" in text or "[TOOL_CALLS]" in text or _REACT_INPUT in text
+    if not signs and not _CALLED.search(text):
         return text, ()
     pieces = list(_marked(text, {name.casefold() for name in tools}))
     calls = tuple(piece for piece in pieces if isinstance(piece, Call))
@@ -102,7 +105,7 @@ def _marked(text: str, offered: set[str]) -> _Pieces:
         position = boundary.start() if boundary else len(text)
         body = text[start:position]
         closed = bool(boundary and boundary["close"])
-        if name := opening["function"] or opening["invoke"] or opening["to"]:
+        if name := opening["function"] or opening["invoke"] or opening["to"] or opening["react"]:
             yield from _named(name, body, offered)
         elif body.strip():
             pieces = _body(body, offered)
