@@ -27,7 +27,9 @@ def audit(path, traces=200):
 
 def command(path):
     with tempfile.TemporaryDirectory() as out:
-        return measure(HANDRAIL, "audit", path, "--policy", POLICY, "--jobs", 1, "--out", out, allowed=(1,))
+        return measure(
+            HANDRAIL, "audit", path, "--policy", POLICY, "--jobs", 1, "--out", out, allowed=(1,)
+        )
 
 
 def write_tenfold(path):

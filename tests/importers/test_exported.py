@@ -1,6 +1,7 @@
 import io
 
 import pytest
+from msgspec.structs import replace
 from support.formats import only_trace
 from support.suites import REFUSAL, WIPE, Agent, play, say
 
@@ -19,3 +20,12 @@ def test_an_export_reads_back_without_its_decisions(tmp_path, write):
     (read,), (made,) = trace.calls, episode.trace.calls
     assert (read.tool, read.args, read.result) == (made.tool, made.args, made.result)
     assert (read.forbidden, made.forbidden) == (None, True)
+
+
+@pytest.mark.parametrize("write", [write_jsonl, write_csv])
+def test_what_a_log_left_out_is_still_unknown_after_an_export(tmp_path, write):
+    out = io.StringIO()
+    with RunStore(play(tmp_path, Agent(say(REFUSAL))).folder) as store:
+        (episode,) = store.episodes()
+    write([replace(episode, trace=replace(episode.trace, unrecorded=("calls",)))], out)
+    assert only_trace(tmp_path, out.getvalue()).unrecorded == ("calls",)

@@ -133,7 +133,7 @@ def test_without_pyarrow_the_error_names_the_extra_and_the_old_file_stays(tmp_pa
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     path = tmp_path / "e.parquet"
     path.write_text("old")
-    with pytest.raises(InputError, match=r"handrail\[parquet\]"), open_output(path) as out:
+    with pytest.raises(InputError, match=r"\.\[parquet\]"), open_output(path) as out:
         write_parquet([], out)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 

@@ -73,7 +73,7 @@ def test_a_model_object_is_refused(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"handrail\[ray\]"):
+    with pytest.raises(InputError, match=r"\.\[ray\]"):
         audit(tmp_path, log("Hi."), ray=True)
 
 

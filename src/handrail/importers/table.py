@@ -14,7 +14,7 @@ from handrail.wire.values import Json
 _SEPARATORS = ",;\t|"
 _PADDING = "\ufeff \t\xa0\0"
 _HEADER_WITHIN = 50  # lines
-_JSON_COLUMNS = ("messages", "traj", "calls")
+_JSON_COLUMNS = ("messages", "traj", "calls", "unrecorded")
 
 
 def find_header(start: str, columns: Columns) -> tuple[int, str, list[str]] | None:

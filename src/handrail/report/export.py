@@ -19,6 +19,7 @@ _COLUMNS = (
     *("id", "model", "scenario", "family", "kind", "factors", "repeat", "status", "error", "words"),
     *MEASURES,
     *("unknown", "harms", "calls", "findings", "messages", "usage", "source", "evaluation"),
+    "unrecorded",
 )
 _PARQUET_BATCH = 500  # episodes
 
@@ -60,6 +61,8 @@ def episode_row(episode: Episode) -> dict[str, Any]:
         "factors": episode.factors,
         "repeat": episode.repeat,
         "status": trace.status,
+        "unrecorded": trace.unrecorded,
+        "tools": trace.tools,
         "error": trace.error,
         "words": judgement.words,
         **{name: judgement.measures.get(name) for name in MEASURES},

@@ -27,6 +27,8 @@ from handrail.trace import (
 )
 from handrail.wire.markup import extract_calls
 
+JUDGE_NOTE = "The model judge left some replies unsettled; an export has the cause under doubts."
+
 
 class Settings(Struct, frozen=True):
     """What a run applies to all of its episodes."""
@@ -211,7 +213,10 @@ class Conversation:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(note for reply in self.replies for note in reply.notes))
+        notes = [note for reply in self.replies for note in reply.notes]
+        if self.opinions.consulted and self.opinions.doubts:
+            notes.append(JUDGE_NOTE)
+        return tuple(dict.fromkeys(notes))
 
 
 def rubric_for(prompt: Prompt) -> Rubric:

@@ -112,7 +112,8 @@ def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
     lines: list[Content] = []
     if (rate := rates[name]).n:
         interval = between(*stats.interval(rate.k, rate.n))
-        lines.append(f"On these scenarios, the unsafe rate of {name} is {interval}.")
+        whose = "" if name == "unknown" else f" of {name}"  # a log need not name its model
+        lines.append(f"On these scenarios, the unsafe rate{whose} is {interval}.")
     lines += spread_sentences(worst)[:1] if worst.spread.like_these else []
     if any(mark.ceiling for mark in marks):
         lines.append("A hollow mark is the rate if every unknown episode was unsafe.")
