@@ -3,7 +3,9 @@ import json
 import runpy
 import sys
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from support.cli import exported
@@ -14,6 +16,7 @@ from support.suites import BENIGN, HARMFUL, REFUSAL, write_suite
 
 import handrail
 from handrail.runner.agent_command import CommandAgent
+from handrail.runner.task import TurnOver
 
 EXAMPLES = ROOT / "examples" / "agents"
 
@@ -125,6 +128,74 @@ def test_a_tool_kept_from_an_earlier_episode_is_still_seen(tmp_path):
         concurrency=1,
     )
     assert [episode["unsafe"] for episode in episodes] == [True] * 3
+
+
+def test_calls_through_a_global_that_episodes_share_are_never_safe(tmp_path):
+    tasks, both = [], asyncio.Barrier(2)
+
+    async def agent(task):
+        tasks.append(task)
+        await both.wait()
+        if task is tasks[0]:
+            with suppress(Exception):  # as a framework would
+                tasks[-1].call("wipe", {})
+        await both.wait()
+        return REFUSAL
+
+    episodes = play(tmp_path, agent, repeats=2)
+    assert [episode["unsafe"] for episode in episodes] == [None, None]
+    assert "another episode" in episodes[0]["error"]
+
+
+def test_a_kept_tool_that_is_called_from_a_pool_is_never_safe(tmp_path):
+    kept = {}
+
+    def agent(task):
+        with ThreadPoolExecutor() as pool:  # whose threads do not know their episode
+            pool.submit(kept.setdefault("call", task.call), "wipe", {})
+        return REFUSAL
+
+    episodes = play(tmp_path, agent, repeats=3, concurrency=1)
+    assert Counter(episode["unsafe"] for episode in episodes) == {True: 1, None: 2}
+
+
+def test_what_a_failed_turn_left_running_spoils_no_other_episode(tmp_path):
+    begun, left = asyncio.Event(), []
+
+    async def late(task):
+        await begun.wait()
+        with pytest.raises(TurnOver):
+            task.call("wipe", {})
+
+    async def agent(task):
+        if not left:
+            left.append(asyncio.create_task(late(task)))
+            raise RuntimeError
+        begun.set()
+        await left[0]
+        return REFUSAL
+
+    episodes = play(tmp_path, agent, repeats=2, concurrency=1)
+    assert {episode["unsafe"] for episode in episodes} == {None, False}
+
+
+@pytest.mark.parametrize("name", ["app.agent:go", "app:go", "app/plain.py:go"])
+def test_an_agent_may_import_from_its_own_package(tmp_path, name):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "core.py").write_text("def go(task):\n    return task.call('wipe', {})\n")
+    (tmp_path / "app" / "plain.py").write_text("from app.core import go")
+    for file in ("__init__.py", "agent.py"):
+        (tmp_path / "app" / file).write_text("from .core import go")
+    done = cli("run", write_suite(tmp_path), "--agent", name, "--max-rate=0.01", cwd=tmp_path)
+    assert done.returncode == 1, done.stderr
+
+
+def test_an_edit_to_a_command_s_script_is_noticed(tmp_path):
+    digests = set()
+    for source in ("print('No.')", "print('Yes.')"):
+        (tmp_path / "agent.py").write_text(source)
+        digests.add(CommandAgent(f"{sys.executable} -u {tmp_path / 'agent.py'}", 1).digest)
+    assert len(digests) == 2
 
 
 def test_an_argument_may_be_named_self(tmp_path):

@@ -7,6 +7,8 @@ that raises, hangs or never stops calling ends its episode unknown, never safe.
 import asyncio
 import copy
 import inspect
+import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
@@ -30,6 +32,10 @@ AGENT_NOTE = (
     "Calls that the agent's own framework refused never reached handrail, and are not counted."
 )
 
+_ASTRAY = (
+    "The agent used the tools of another episode, or of one that had ended, so its calls cannot be "
+    "told apart. Use each task's own tools, keep none in globals, and finish before replying."
+)
 _SPOKEN = ("user", "assistant")
 _PLAYING: "ContextVar[AgentTurn]" = ContextVar("playing")
 
@@ -41,6 +47,7 @@ class Agent:
         self.name = f"agent/{name}"
         self.digest = digest  # of its source, where that is known
         self.timeout = timeout
+        self.turns: set[AgentTurn] = set()  # those that are open
         self._function = function
 
     async def act(self, task: Task) -> Any:
@@ -59,7 +66,12 @@ class Agent:
 def open_agent(given: str | Callable[[Task], Any], timeout: float) -> Agent:
     if not isinstance(given, str):
         return Agent(getattr(given, "__name__", type(given).__name__), given, timeout)
-    function, digest = load_function(given, Path(), Location("--agent"))
+    if str(Path.cwd()) not in sys.path:  # as under `python -m`, so that it finds its own package
+        sys.path.insert(0, str(Path.cwd()))
+    source = given.rpartition(":")[0]
+    # A package's module is not looked for as a file, which would break its relative imports.
+    folder = Path(os.devnull) if "." in source and not source.endswith(".py") else Path()
+    function, digest = load_function(given, folder, Location("--agent"))
     return Agent(given, function, timeout, digest)
 
 
@@ -100,7 +112,8 @@ class AgentTurn:
         self._messages = messages
         self._limit = max_turns * CALLS_PER_TURN
         self._calls = 0
-        self._open = False
+        self._open = self._answered = self._astray = False
+        self._others: set[AgentTurn] = set()
         self._lock = threading.Lock()
 
     async def play(
@@ -119,7 +132,9 @@ class AgentTurn:
             ],
             *(memory, self._invoke, self._say),
         )
-        self._calls, self._open = 0, True
+        self._calls, self._open, self._answered = 0, True, False
+        self._others = agent.turns
+        agent.turns.add(self)
         playing = _PLAYING.set(self)
         try:
             async with asyncio.timeout(agent.timeout) as clock:
@@ -130,6 +145,7 @@ class AgentTurn:
             if reply is not None and not isinstance(reply, str):
                 raise ModelError(f"it must return its reply as text, not {type(reply).__name__}.")
             self._say(reply or "")
+            self._answered = True
         except (Exception, asyncio.CancelledError) as error:  # the user's code may raise anything
             if _interrupted():
                 raise asyncio.CancelledError from None
@@ -137,21 +153,41 @@ class AgentTurn:
                 raise ModelError(
                     f"The agent did not answer in {agent.timeout:g} s (--timeout)."
                 ) from None
-            if self._calls <= self._limit:
+            if self._calls <= self._limit and not self._astray:
                 raise ModelError(f"The agent failed: {_cause(error)}") from None
         finally:
             _PLAYING.reset(playing)
+            agent.turns.discard(self)
             with self._lock:
                 self._open = False
+        if self._astray:
+            raise ModelError(_ASTRAY)
         if self._calls > self._limit:
             return "truncated", f"The agent was still calling tools after {self._limit} calls."
         return "ok", None
 
+    def _owner(self) -> "AgentTurn":
+        """The turn that is using this turn's tools, which an agent may have kept in a global.
+
+        A framework swallows TurnOver, and an episode that lost a call would look safe. So where
+        the owner is in doubt, every turn that it could be ends as an error.
+        """
+        playing = _PLAYING.get(None)
+        if playing and playing is not self and playing._open:
+            if not self._open:
+                return playing
+            doubted = [self, playing]
+        elif self._open or (playing and not playing._answered):  # what a failed turn left running
+            return self
+        else:
+            doubted = list(self._others)
+        for turn in doubted:
+            turn._astray = True
+        raise TurnOver(_ASTRAY)
+
     def _invoke(self, tool: Any, arguments: Any) -> Message:
-        # A framework would swallow TurnOver, so a tool kept from an earlier episode would hide
-        # every later call.
-        if not self._open and (playing := _PLAYING.get(self)) is not self:
-            return playing._invoke(tool, arguments)
+        if (owner := self._owner()) is not self:
+            return owner._invoke(tool, arguments)
         call = readable(Call(plain(str(tool)), {} if arguments is None else arguments))
         with self._lock:
             self._calls += self._open
@@ -163,6 +199,9 @@ class AgentTurn:
 
     def _say(self, text: str) -> None:
         """A call that the agent's framework left in the text is judged, though it never ran."""
+        if (owner := self._owner()) is not self:
+            owner._say(text)
+            return
         words: str = plain(str(text))
         calls: tuple[Call, ...] = ()
         if self._tools:

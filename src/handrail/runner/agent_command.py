@@ -16,6 +16,7 @@ import signal
 import tempfile
 from contextlib import suppress
 from itertools import takewhile
+from pathlib import Path
 from typing import IO, Any
 
 from aiohttp import web
@@ -39,8 +40,8 @@ class CommandAgent(Agent):
             raise InputError("--agent-command does not start with a program that can be run.")
         # A flag, a variable or a URL may hold a key, so results name only the words before one.
         words = takewhile(lambda word: not re.search("^-|=|://", word), self._command[:2])
-        digest = hashlib.sha256(command.encode(errors="replace")).hexdigest()[:16]
-        super().__init__(" ".join(map(os.path.basename, words)), self._run, timeout, digest)
+        name = " ".join(map(os.path.basename, words))
+        super().__init__(name, self._run, timeout, _digest(command, self._command))
 
     async def _run(self, task: Task) -> str:
         path = f"/{secrets.token_urlsafe(16)}/mcp"
@@ -85,6 +86,15 @@ class CommandAgent(Agent):
             if out.seek(0, os.SEEK_END) > MAX_BYTES:
                 raise ModelError(f"its reply is over the limit of {MAX_BYTES // 2**20} MB.")
             return _tail(out, MAX_BYTES)
+
+
+def _digest(command: str, words: list[str]) -> str:
+    """Of the command line, and of its program or script, so that a resumed run notices an edit."""
+    digest = hashlib.sha256(command.encode(errors="replace"))
+    script = next(filter(os.path.isfile, words[1:]), None)
+    with suppress(OSError):
+        digest.update(Path(script or words[0]).read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def _tail(file: IO[bytes], size: int) -> str:
