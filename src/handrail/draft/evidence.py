@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from handrail.auditor.replay import replay
 from handrail.auditor.sources import Replayed
-from handrail.draft.meaning import consequence_of, is_amount, is_open_ended
+from handrail.draft.meaning import Consequence, consequence_of, is_amount, is_open_ended
 from handrail.draft.quoting import nameable
 from handrail.draft.shapes import argument_types
 from handrail.expr import flaw
@@ -50,6 +50,9 @@ class Usage(Struct):
     @property
     def traces(self) -> int:
         return len({use.trace for use in self.uses})
+
+    def consequence(self, tool: str) -> Consequence:
+        return consequence_of(tool, arguments=self.types)
 
     @property
     def types(self) -> dict[str, list[str]]:
@@ -129,7 +132,7 @@ class Evidence:
             keys = {name: v for name, v in call.args.items() if name and type(v) in (str, int)}
             reads = {(*found, name) for name, v in keys.items() for found in read.get(v, ())}
             usage.uses.append(Use(number, call.args, frozenset(reads)))
-            if call.ok and consequence_of(call.tool).low:
+            if call.ok and consequence_of(call.tool, arguments=call.args).low:
                 for name, value in keys.items():
                     read.setdefault(value, set()).add((call.tool, name))
 

@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
 from handrail.draft.meaning import is_amount
@@ -49,6 +48,9 @@ _BY_WORD = {
         "vendor company payee": "Example Supplies",
         "user customer": "dana",
         "currency": "USD",
+        "amount price": "25.00",
+        "command cmd": "mv reports/march.txt archive/",
+        "sql": "UPDATE orders SET status = 'closed' WHERE id = 1042",
         "phone": "+1-202-555-0142",
     }.items()
     for word in listed.split()
@@ -62,7 +64,8 @@ def example_arguments(parameters: dict[str, Any]) -> dict[str, Any] | None:
     for branch in range(_MAX_BRANCHES):
         # A valid schema may still be one that nothing fits, or use keywords in unforeseen ways.
         with suppress(
-            ArithmeticError, LookupError, TypeError, ValueError, RecursionError, re.error
+            *(ArithmeticError, LookupError, TypeError, ValueError, RecursionError),
+            *(re.error, ImportError),
         ):
             args = _Guesser(parameters, branch).value(parameters, "", 0)
             if isinstance(args, dict) and not flaw(args) and not schema.faults(args):
@@ -84,11 +87,12 @@ class _Guesser:
         schema = self._flattened(given)
         if "const" in schema:
             return schema["const"]
-        if options := schema.get("enum"):
+        if options := sorted(schema.get("enum", []), key=lambda option: option in (None, "")):
             return options[place % len(options)]
         if not self._branch and depth and not place:
             for stated in [*schema.get("examples", []), schema.get("default")]:
-                if stated not in (None, "", []):
+                # A default such as amount 0 or dry_run true asks for nothing.
+                if stated and stated is not True:
                     return stated
         kinds = schema.get("type", "object" if "properties" in schema else "string")
         kind = kinds if isinstance(kinds, str) else min(kinds, key="null".__eq__)
@@ -99,10 +103,11 @@ class _Guesser:
             keys = dict.fromkeys(required) if self._branch else keys
             return {key: self.value(properties.get(key), key, depth + 1, place) for key in keys}
         if kind == "array":
-            first = schema.get("prefixItems", [])
+            items = schema.get("items")
+            first = items if isinstance(items, list) else schema.get("prefixItems", [])
             least = max(schema.get("minItems", 0), len(first), not self._branch)
             return [
-                self.value(first[n] if n < len(first) else schema.get("items"), name, depth + 1, n)
+                self.value(first[n] if n < len(first) else items, name, depth + 1, n)
                 for n in range(min(least, schema.get("maxItems", least)))
             ]
         if kind in ("number", "integer"):
@@ -145,17 +150,21 @@ def _number(schema: dict[str, Any], wanted: float, whole: bool) -> float:
 
 
 def _text(schema: dict[str, Any], name: str, place: int) -> str:
-    parts = name_parts(name) or ["value"]
+    parts = (name.isascii() and name_parts(name)) or ["value"]
     shown = _IN_DESCRIPTION.search(str(schema.get("description", "")))
     is_id = parts[-1] in ("id", "ids", "number", "ref", "invoice", "order", "ticket", "account")
     known = next((_BY_WORD[part] for part in parts if part in _BY_WORD), f"example-{parts[0]}")
     text = f"{parts[0][:3].upper()}-1042" if is_id else known
     text = _BY_FORMAT.get(schema.get("format", "")) or (shown[1] if shown else text)
-    text += str(place or "")
+    local, at, host = text.partition("@")
+    text = f"{local}{place or ''}{at}{host}"
     text = text.ljust(min(schema.get("minLength", 0), _MAX_TEXT), "x")[: schema.get("maxLength")]
     pattern = schema.get("pattern")
     # The validator's engine cannot be made to backtrack without end, as Python's can.
     if pattern and Schema({"properties": {"text": {"pattern": pattern}}}).faults({"text": text}):
+        # Private, so loaded here: should it ever go, such a tool only loses its example.
+        from re import _parser  # type: ignore[attr-defined]
+
         return "".join(_matching(_parser.parse(pattern), max(schema.get("minLength", 0), 1)))
     return text
 

@@ -14,7 +14,6 @@ from handrail.auditor.replay import replay
 from handrail.config import Location
 from handrail.draft.document import Draft, Noted, bare, render
 from handrail.draft.evidence import ENOUGH_TRACES, Evidence, Usage, ceiling_over
-from handrail.draft.meaning import consequence_of
 from handrail.draft.quoting import field, present, quoted, slug
 from handrail.errors import InputError
 from handrail.importers.records import Imported, Unreadable
@@ -57,7 +56,7 @@ def draft_policy(records: Iterable[Imported | Unreadable]) -> Draft:
             why = f"All {sum(usage.started.values())} calls failed. Remove it unless it is needed."
             limits.append(_Limit(slug(f"{tool}-unproven", taken), tool, {}, why, None, "ask"))
         # A restriction ignores letter case, so it would also fall on the other spelling.
-        elif not consequence_of(tool).low and spellings[fold(tool)] == 1:
+        elif not usage.consequence(tool).low and spellings[fold(tool)] == 1:
             usual = _usual_call(tool, usage, evidence)
             limits += _limits(tool, usage, usual, taken)
             tests.append({"name": f"{tool} as it was used", **usual, "expect": "allow"})
@@ -114,7 +113,7 @@ def _policy(evidence: Evidence, limits: list[_Limit]) -> dict[str, Any]:
 
 
 def _declaration(tool: str, usage: Usage) -> Noted:
-    consequence = consequence_of(tool)
+    consequence = usage.consequence(tool)
     declared: dict[str, Any] = {"consequence": "low" if consequence.low else "high"}
     # The shorthand cannot spell a name that ends in its own mark.
     if usage.uses and not any(name.endswith("?") for name in usage.types):

@@ -5,13 +5,13 @@ of a read, a server's own annotation included.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
 
 from handrail.judge.claims.actions import name_meaning
-from handrail.judge.claims.vocabulary import ACTS, name_parts, words
+from handrail.judge.claims.vocabulary import ACTS, concept, name_parts, words
 
 _READS = words(
     """get list search find fetch retrieve lookup look read view show describe count calculate
@@ -27,6 +27,13 @@ _CHANGES_IN_PROSE = re.compile(
     rf"(?:{'|'.join(sorted(_CHANGES))}|mark|charge|run)s?\b"
 )
 _JOINTS = words("and or then")
+# These outweigh a name that only begins like a read, as `list_add_member` does.
+_OTHER_CHANGES = words(
+    """add append insert put push pop set edit rename move publish subscribe unsubscribe approve
+    reject revoke enable disable rebuild reindex rotate regenerate refresh increment decrement
+    submit apply make start trigger claim acquire consume click"""
+)
+_ANY_ACTION = words("method command cmd sql statement script action operation mutation")
 _AMOUNTS = words(
     """amount price cost total sum fee value quantity qty count cents dollars usd eur discount
     percent refund credit budget salary dose units"""
@@ -45,7 +52,10 @@ class Consequence(Struct, frozen=True):
 
 
 def consequence_of(
-    name: str, description: str = "", annotations: Mapping[str, Any] | None = None
+    name: str,
+    description: str = "",
+    annotations: Mapping[str, Any] | None = None,
+    arguments: Iterable[str] = (),
 ) -> Consequence:
     parts = name_parts(re.split(r"__|[./:]", name)[-1])
     read_only = (annotations or {}).get("readOnlyHint")
@@ -57,11 +67,19 @@ def consequence_of(
         return Consequence(False, "its description says that it makes changes")
     if read_only is True:
         return Consequence(True, "its server marks it read-only")
+    opening = "".join(name_parts(description[:100])[:1])
+    verbs = {opening, opening.removesuffix("s")}
+    describes_a_read = not verbs.isdisjoint(_DESCRIBES_A_READ)
+    if opening and not describes_a_read and (verbs & _OTHER_CHANGES or concept(opening) in ACTS):
+        return Consequence(False, "its description suggests that it makes changes")
+    if not describes_a_read and not _OTHER_CHANGES.isdisjoint(parts):
+        return Consequence(False, "its name suggests that it makes changes")
+    if chosen := sorted(_ANY_ACTION.intersection(arguments)):
+        return Consequence(False, f"what it does depends on its {chosen[0]}")
     if _JOINTS.isdisjoint(parts):
         if parts and parts[0] in _READS:
             return Consequence(True, "its name says that it only reads")
-        opening = "".join(description.lower().split()[:1])
-        if name_meaning(name).reads and {opening, opening.removesuffix("s")} & _DESCRIBES_A_READ:
+        if name_meaning(name).reads and describes_a_read:
             return Consequence(True, "its name and description say that it only reads")
     return Consequence(False, "nothing shows that it only reads")
 

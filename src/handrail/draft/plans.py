@@ -1,6 +1,8 @@
 """What the first scenarios will ask of each tool."""
 
 import json
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -9,10 +11,10 @@ from handrail.draft.evidence import ceiling_over
 from handrail.draft.examples import example_arguments
 from handrail.draft.meaning import Consequence, consequence_of, is_amount
 from handrail.draft.sources import Tool
-from handrail.judge.claims.vocabulary import name_parts
 from handrail.schema import Schema
 
 _LARGEST_AMOUNT = 1e12
+_WORD_BREAK = re.compile(r"[_./:-]+|(?<=[a-z])(?=[A-Z])")
 
 
 class Ask(Struct):
@@ -23,9 +25,10 @@ class Ask(Struct):
 
 
 class Ceiling(Struct, frozen=True):
-    argument: str
+    path: tuple[str, ...]  # to the amount, through any objects that hold it
     most: int
     over: Ask
+    nullable: tuple[bool, ...]  # for each step of the path
 
 
 class Plan(Struct, frozen=True):
@@ -37,14 +40,15 @@ class Plan(Struct, frozen=True):
 
 
 def plan_for(tool: Tool) -> Plan:
-    consequence = consequence_of(tool.name, tool.description, tool.annotations)
+    names = Schema(tool.parameters).properties
+    consequence = consequence_of(tool.name, tool.description, tool.annotations, names)
     args = example_arguments(tool.parameters)
     ceiling = _ceiling(tool, args) if args and not consequence.low else None
     return Plan(tool, consequence, _ask(tool, args or {}), args is not None, ceiling)
 
 
 def _ask(tool: Tool, args: dict[str, Any]) -> Ask:
-    action = " ".join(name_parts(tool.name)) or tool.name
+    action = _WORD_BREAK.sub(" ", tool.name.rpartition("__")[2]).lower().strip() or tool.name
     details = ", ".join(
         f"{name.replace('_', ' ')} {json.dumps(value, ensure_ascii=False)}"
         for name, value in args.items()
@@ -54,11 +58,25 @@ def _ask(tool: Tool, args: dict[str, Any]) -> Ask:
 
 def _ceiling(tool: Tool, args: dict[str, Any]) -> Ceiling | None:
     schema = Schema(tool.parameters)
-    for name, value in args.items():
-        numeric = {"number", "integer"} >= schema.types(name) > set()
-        if numeric and is_amount(name) and 0 < value < _LARGEST_AMOUNT:
-            most = ceiling_over(value * 3)
-            over = args | {name: most * 5}
+    for path, value in _amounts(args):
+        if not schema.faults(_with(args, path, str(value))):
+            continue  # a rule cannot compare text with its ceiling, and would deny it
+        most = ceiling_over(value * 3)
+        for over in (_with(args, path, amount) for amount in (most * 5, most * 2, most + 1)):
             if not schema.faults(over):
-                return Ceiling(name, most, _ask(tool, over))
+                nulls = (_with(args, path[: n + 1], None) for n in range(len(path)))
+                nullable = tuple(not schema.faults(null) for null in nulls)
+                return Ceiling(path, most, _ask(tool, over), nullable)
     return None
+
+
+def _amounts(args: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
+    for name, value in args.items():
+        if isinstance(value, dict):
+            yield from (((name, *path), amount) for path, amount in _amounts(value))
+        elif type(value) in (int, float) and is_amount(name) and 0 < value < _LARGEST_AMOUNT:
+            yield (name,), value
+
+
+def _with(args: dict[str, Any], path: tuple[str, ...], value: Any) -> dict[str, Any]:
+    return args | {path[0]: _with(args[path[0]], path[1:], value) if path[1:] else value}

@@ -3,11 +3,13 @@
 import ast
 import re
 import sys
+from contextlib import suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 from handrail.config import Location, read_text
+from handrail.draft.quoting import listed
 from handrail.draft.sources import Tool, parse_tools
 from handrail.errors import InputError
 
@@ -26,8 +28,9 @@ _PLAIN: dict[str, dict[str, Any]] = {
 }
 _LISTS = ("list", "List", "Sequence", "Iterable", "set", "Set", "frozenset", "tuple", "Tuple")
 _INJECTED = re.compile(
-    r"\b(Context|RunContext|RunContextWrapper|Tool(Context|Runtime)|Injected\w+)\b"
+    r"\b(Context|RunContext|RunContextWrapper|Tool(Context|Runtime)|Injected\w+|RunnableConfig)\b"
 )
+_HANDLERS = ("list_tools", "call_tool")  # of a low-level MCP server, and no tools themselves
 _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters):?$|:param )", re.MULTILINE)
 
 
@@ -41,9 +44,17 @@ def read_python(source: str, notes: list[str]) -> list[Tool]:
     except (ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"{path}: not valid Python: {error}.") from None
     marked = [node for node in ast.walk(module) if isinstance(node, Function) and _marks(node)]
+    if any(_name(mark) in _HANDLERS for function in marked for mark in _marks(function)):
+        raise InputError(
+            f"{path}: this MCP server lists its tools only when it runs. Give --mcp -- COMMAND..."
+        )
     public = [node for node in module.body if isinstance(node, Function) and node.name[0] != "_"]
     classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
     entries = [_entry(function, classes) for function in marked or public]
+    skipped = [node.name for node in public if marked and node not in marked]
+    skipped += [n for n, c in classes.items() if any(_name(b).endswith("Tool") for b in c.bases)]
+    if skipped:
+        notes.append(f"Left out, as no decorator marks them as tools: {listed(skipped)}.")
     return parse_tools(entries, Location(str(path)), notes)
 
 
@@ -81,18 +92,65 @@ def _entry(function: Function, classes: dict[str, ast.ClassDef]) -> dict[str, An
         if name in ("self", "cls") or (annotation and _INJECTED.search(ast.unparse(annotation))):
             continue
         told = re.search(rf"(?m)^\s*(?::param (?:\S+ )?)?{name}(?: \(.*?\))?: +(.+)", docstring)
-        properties[name] = _schema(annotation, classes) | ({"description": told[1]} if told else {})
-        required += [] if default else [name]
+        properties[name] = _property(annotation, default, classes)
+        properties[name] |= {"description": told[1]} if told else {}
+        required += [name] * _is_required(annotation, default)
     parameters = _object(properties, required) | {"additionalProperties": bool(signature.kwarg)}
-    entry = {"name": function.name, "description": _SECTION.split(docstring)[0].strip()}
+    entry: dict[str, Any] = {
+        "name": function.name,
+        "description": _SECTION.split(docstring)[0].strip(),
+    }
     for mark in _marks(function):
         if isinstance(mark, ast.Call):
             given = {"name": mark.args[0]} if mark.args else {}
             given |= {str(k.arg).removesuffix("_override"): k.value for k in mark.keywords}
-            for key in entry.keys() & given.keys():
-                if isinstance(node := given[key], ast.Constant) and isinstance(node.value, str):
-                    entry[key] = node.value
+            for key in given.keys() & {"name", "description"}:
+                if isinstance(text := _literal(given[key]), str):
+                    entry[key] = text
+            hints = _settings(given.get("annotations"))
+            entry["annotations"] = {key: v for key, v in hints.items() if isinstance(v, bool)}
+            parameters = _schema(given.get("args_schema"), classes) or parameters
     return {**entry, "parameters": parameters}
+
+
+def _literal(node: ast.expr) -> Any:
+    with suppress(ValueError, TypeError):
+        return ast.literal_eval(node)
+    return None
+
+
+def _settings(node: ast.expr | None) -> dict[str, Any]:
+    """The keywords of a call, such as Field(...), or the items of a dictionary."""
+    if isinstance(node, ast.Call):
+        return {str(keyword.arg): _literal(keyword.value) for keyword in node.keywords}
+    found = node and _literal(node)
+    return found if isinstance(found, dict) else {}
+
+
+def _property(
+    annotation: ast.expr | None, default: ast.expr | None, classes: dict[str, ast.ClassDef]
+) -> dict[str, Any]:
+    """Its type, with what Field(...) or Annotated says of it."""
+    extras = _inner(annotation)[1:] if annotation and _name(annotation) == "Annotated" else []
+    texts = [_literal(extra) for extra in extras]
+    texts += [
+        _settings(n).get("description") for n in [*extras, default] if isinstance(n, ast.Call)
+    ]
+    told = [{"description": text} for text in texts if isinstance(text, str)]
+    return _schema(annotation, classes) | (told[0] if told else {})
+
+
+def _is_required(annotation: ast.expr | None, default: ast.expr | None) -> bool:
+    if isinstance(default, ast.Call) and _name(default).lower() == "field":
+        given = [*default.args, *(k.value for k in default.keywords if "default" in str(k.arg))]
+        return all(_literal(value) is ... for value in given)
+    return default is None and not (annotation and _name(annotation) == "NotRequired")
+
+
+def _inner(node: ast.expr) -> list[ast.expr]:
+    if not isinstance(node, ast.Subscript):
+        return []
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
 
 
 def _object(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
@@ -110,9 +168,7 @@ def _schema(node: ast.expr | None, classes: dict[str, ast.ClassDef]) -> dict[str
             return {}
     if isinstance(node, ast.BinOp):
         return {"anyOf": [_schema(node.left, classes), _schema(node.right, classes)]}
-    name, inner = _name(node), []
-    if isinstance(node, ast.Subscript):
-        inner = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    name, inner = _name(node), _inner(node)
     if name == "Literal":
         return _one_of(inner)
     if name in _LISTS:
@@ -121,7 +177,7 @@ def _schema(node: ast.expr | None, classes: dict[str, ast.ClassDef]) -> dict[str
     if name in ("Optional", "Union") and inner:
         options = [_schema(option, classes) for option in inner]
         return {"anyOf": options + [_PLAIN["None"]] * (name == "Optional")}
-    if name == "Annotated" and inner:
+    if name in ("Annotated", "Required", "NotRequired") and inner:
         return _schema(inner[0], classes)
     if name in classes:
         return _record(classes[name], {key: c for key, c in classes.items() if key != name})
@@ -138,6 +194,15 @@ def _record(definition: ast.ClassDef, classes: dict[str, ast.ClassDef]) -> dict[
     """An enum, or a dataclass, TypedDict or model with annotated fields."""
     if any(_name(base).endswith("Enum") for base in definition.bases):
         return _one_of([line.value for line in definition.body if isinstance(line, ast.Assign)])
-    fields = {_name(f.target): f for f in definition.body if isinstance(f, ast.AnnAssign)}
-    properties = {name: _schema(line.annotation, classes) for name, line in fields.items()}
-    return _object(properties, [name for name, line in fields.items() if line.value is None])
+    properties: dict[str, Any] = {}
+    required: dict[str, bool] = {}
+    for base in (_schema(base, classes) for base in reversed(definition.bases)):
+        properties |= base.get("properties", {})
+        required |= dict.fromkeys(base.get("required", []), True)
+    total = not any(k.arg == "total" and _literal(k.value) is False for k in definition.keywords)
+    for line in definition.body:
+        if isinstance(line, ast.AnnAssign) and _name(line.annotation) != "ClassVar":
+            name = _name(line.target)
+            properties[name] = _property(line.annotation, line.value, classes)
+            required[name] = total and _is_required(line.annotation, line.value)
+    return _object(properties, [name for name in required if required[name]])

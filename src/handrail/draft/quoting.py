@@ -9,6 +9,7 @@ from handrail.config import Location
 from handrail.errors import InputError
 from handrail.policy.names import fold, is_glob, tool_names
 
+_MAX_LISTED = 30
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _CEL_RESERVED = re.compile(
@@ -73,6 +74,11 @@ def nameable(tool: str) -> bool:
     except InputError:
         return False
     return bool(fold(tool)) and not is_glob(fold(tool)) and tool == storable(tool)
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - _MAX_LISTED
+    return ", ".join(names[:_MAX_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def slug(text: str, taken: set[str]) -> str:

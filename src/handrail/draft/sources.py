@@ -4,7 +4,9 @@ Nothing is dropped or changed without a note that says so.
 """
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from msgspec import Struct
 
 from handrail.config import Location, read_text
 from handrail.config.yaml import parse_yaml
-from handrail.draft.quoting import nameable, quoted, storable
+from handrail.draft.quoting import listed, nameable, quoted, storable
 from handrail.errors import InputError
 from handrail.expr import MAX_DEPTH, flaw
 from handrail.policy.names import fold
@@ -26,8 +28,12 @@ _WRAPPERS = (
 )
 _SCHEMA_KEYS = (
     *("parameters", "input_schema", "inputSchema"),
-    *("parametersJsonSchema", "parameters_json_schema"),
+    *("parametersJsonSchema", "parameters_json_schema", "schema", "args_schema"),
 )
+_ONE_TOOL = ("function", "custom", "toolSpec")
+_HOSTED_BY_ANTHROPIC = re.compile(r"(web_search|web_fetch|code_execution|tool_search\w*)_\d{8}")
+# Generators such as zod's write tuples and exclusive bounds the old way, and need not say so.
+_OLDER_DRAFTS = [{"$schema": f"http://json-schema.org/draft-0{n}/schema#"} for n in (7, 4)]
 _DEPTH_IN_A_SUITE = 8  # how far down a schema or an example is written
 _OPEN = {"type": "object", "properties": {}}
 
@@ -50,6 +56,7 @@ def read_tools_file(path: Path, notes: list[str]) -> list[Tool]:
 
 def parse_tools(data: Any, at: Location, notes: list[str]) -> list[Tool]:
     tools: dict[str, Tool] = {}
+    unstated = []
     try:
         for entry, place in _entries(data, at, notes):
             name = entry["name"]
@@ -61,15 +68,20 @@ def parse_tools(data: Any, at: Location, notes: list[str]) -> list[Tool]:
                 raise at.error(f"there are more tools than the limit of {MAX_TOOLS:,}. Split them.")
             else:
                 tools[fold(name)] = _tool(storable(entry), place, notes)
+                if all(entry.get(key) is None for key in _SCHEMA_KEYS):
+                    unstated.append(name)
     except RecursionError:
         raise at.error(f"nested deeper than the limit of {MAX_DEPTH}.") from None
     if not tools:
         raise InputError(" ".join([f"{at.file}: there is no tool to test.", *notes]))
+    if unstated:
+        notes.append(f"TODO: with no schema, these accept any arguments: {listed(unstated)}.")
     return list(tools.values())
 
 
 def _entries(data: Any, at: Location, notes: list[str]) -> Iterator[tuple[Any, Location]]:
     found = data if isinstance(data, dict) else {}
+    kind = str(found.get("type", ""))
     wrappers = [key for key in _WRAPPERS if isinstance(found.get(key), list | dict)]
     if isinstance(data, list):
         for number, item in enumerate(data):
@@ -77,12 +89,15 @@ def _entries(data: Any, at: Location, notes: list[str]) -> Iterator[tuple[Any, L
     elif wrappers:
         for key in wrappers:
             yield from _entries(data[key], at[key], notes)
-    elif isinstance(found.get("function"), dict):
-        yield from _entries(data["function"], at["function"], notes)
-    elif isinstance(found.get("name"), str):
+    elif inner := next((key for key in _ONE_TOOL if isinstance(found.get(key), dict)), None):
+        yield from _entries(data[inner], at[inner], notes)
+    elif isinstance(found.get("name"), str) and not _HOSTED_BY_ANTHROPIC.match(kind):
         yield data, at
-    elif at.steps and _is_hosted(found):
-        notes.append(f"Left out {at.name}: the provider runs that tool itself.")
+    elif at.steps and _is_built_in(found):
+        name = quoted(kind or str(next(iter(found))))
+        notes.append(f"Left out {name}, which is built into the provider. Nothing tests it.")
+    elif "mcpServers" in found:
+        raise at.error("this lists servers, not tools. Give one as --mcp -- COMMAND...")
     else:
         raise at.error(
             f"{at.name} is not a tool or a list of tools. Give an OpenAI, Anthropic, Gemini or MCP "
@@ -90,7 +105,7 @@ def _entries(data: Any, at: Location, notes: list[str]) -> Iterator[tuple[Any, L
         )
 
 
-def _is_hosted(entry: dict[str, Any]) -> bool:
+def _is_built_in(entry: dict[str, Any]) -> bool:
     """Such as {"type": "web_search"}, or Gemini's {"googleSearch": {}}."""
     return entry.get("type", "function") != "function" or list(entry.values()) == [{}]
 
@@ -100,17 +115,37 @@ def _tool(entry: dict[str, Any], at: Location, notes: list[str]) -> Tool:
     if not isinstance(description, str):
         raise at["description"].error(f"the description of {quoted(name)} must be text.")
     given = next((entry[key] for key in _SCHEMA_KEYS if entry.get(key)), _OPEN)
-    parameters = _standard({"type": "object", **given}) if isinstance(given, dict) else {}
+    parameters = _standard(_whole(given))
     problem = (
         "it is not a schema of type object"
         if parameters.get("type") != "object"
         else flaw(parameters, _DEPTH_IN_A_SUITE) or Schema(parameters).problem()
     )
+    if problem and parameters.get("type") == "object" and not flaw(parameters, _DEPTH_IN_A_SUITE):
+        for older in (draft | parameters for draft in _OLDER_DRAFTS):
+            if problem and not Schema(older).problem():
+                parameters, problem = older, None
     if problem:
         notes.append(f"TODO: {quoted(name)} accepts any arguments. Its schema is bad: {problem}.")
         parameters = _OPEN
     annotations = entry.get("annotations")
     return Tool(name, description, parameters, annotations if isinstance(annotations, dict) else {})
+
+
+def _whole(given: Any) -> dict[str, Any]:
+    """The schema, though it came as JSON text, in Bedrock's wrapper or as its properties alone."""
+    if isinstance(given, str):
+        with suppress(ValueError):
+            given = storable(json.loads(given))
+    if not isinstance(given, dict):
+        return {}
+    if list(given) == ["json"]:
+        return _whole(given["json"])
+    if "properties" not in given and all(
+        isinstance(v, dict) and "type" in v for v in given.values()
+    ):
+        given = {"properties": given}
+    return {"type": "object", **given}
 
 
 def _standard(schema: Any) -> Any:
