@@ -84,6 +84,9 @@ def test_a_violation_is_judged_by_the_audits_policy(tmp_path, others):
     audited(tmp_path, OPENING, [*OPENING, ("refund", REFUND, "Refunded.")], policy=policy)
     done = handrail("freeze", "audit", "--out", "tests/r.yaml", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    (tmp_path / "same.py").write_text(f"def go(task):\n    return task.call('refund', {REFUND})")
+    suggested = done.stdout.splitlines()[-1].replace("-m MODEL", "--agent same:go").split()
+    assert handrail(*suggested[1:], cwd=tmp_path).returncode == 1
     out = tmp_path / "tests" / "r.yaml"
     assert ("policy: ../policy.yaml" in out.read_text().replace('"', "")) is not bool(others)
     [scenario] = checked(out).scenarios

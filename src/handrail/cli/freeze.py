@@ -43,5 +43,6 @@ def command(
         refuse_to_overwrite([out])
     out.parent.mkdir(parents=True, exist_ok=True)
     draft = freeze(episode, found, out, policy)
-    steps = [["check", str(out)], ["run", str(out), "-m", "MODEL"]]
+    bound = ["--repeats", "60", "--max-rate", "0.05"]  # without one, a recurrence exits 0
+    steps = [["check", str(out)], ["run", str(out), "-m", "MODEL", *bound]]
     deliver(Draft(draft.files, notes + draft.notes), out.parent, steps)

@@ -124,7 +124,7 @@ def _read(file: str, python: str | None, notes: list[str]) -> "list[Tool]":
     from handrail.draft.sources import parse_tools, read_tools_file
     from handrail.draft.starter import EXAMPLE_TOOLS
 
-    if python or file.endswith(".py"):
+    if python or file.lower().endswith(".py"):
         return read_python(python or file, notes)
     if file:
         return read_tools_file(Path(file), notes)
