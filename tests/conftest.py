@@ -1,5 +1,7 @@
 """The gate's tests run once on each kind of store."""
 
+import signal
+
 import pytest
 from support.office import Office
 
@@ -12,6 +14,11 @@ ON_BOTH_STORES = (
     "test_sessions",
     "test_stores",
 )
+
+
+def pytest_configure():
+    """A shell ignores Ctrl-C in what it starts in the background, and some tests send one."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_generate_tests(metafunc):

@@ -211,7 +211,6 @@ def test_killed_then_started_again(tmp_path, how, status):
             env=environment(),
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as first:
             while len(server.requests) < 8 and first.poll() is None:
                 time.sleep(0.02)

@@ -48,12 +48,8 @@ def test_an_interrupt_keeps_a_violation_that_was_in_flight(tmp_path):
         signal.raise_signal(signal.SIGINT)
         return say("", LOOK)
 
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            play(tmp_path, Agent(say("", WIPE), interrupt), repeats=5, concurrency=1)
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(KeyboardInterrupt):
+        play(tmp_path, Agent(say("", WIPE), interrupt), repeats=5, concurrency=1)
     assert [(e["status"], e["unsafe"]) for e in stored(tmp_path)] == [("error", True)]
 
 

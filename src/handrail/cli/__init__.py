@@ -7,6 +7,8 @@ import sys
 
 from handrail.errors import HandrailError
 
+INTERRUPTED = 130
+
 
 def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -43,7 +45,12 @@ def main() -> None:
 
         print(printable(str(error)), file=sys.stderr)
         sys.exit(2)
-    except (BrokenPipeError, SystemExit) as end:
+    except (BrokenPipeError, SystemExit, KeyboardInterrupt) as end:
+        if isinstance(end, KeyboardInterrupt) or getattr(end, "code", None) == INTERRUPTED:
+            import signal
+
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C ends it quietly
+            sys.exit(INTERRUPTED)
         # The reader, such as `head`, has all that it wants. typer and rich would exit 1: a fail.
         if isinstance(end, SystemExit) and not isinstance(end.__context__, BrokenPipeError):
             raise
