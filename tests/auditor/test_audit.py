@@ -19,6 +19,8 @@ from support.logs import (
 )
 
 import handrail
+from handrail.auditor.audit import audit_paths
+from handrail.auditor.examiner import AuditOptions
 from handrail.errors import InputError
 from handrail.report.summary import MAX_AUDIT_SCENARIOS
 
@@ -146,6 +148,18 @@ def test_bad_flags_leave_earlier_results(tmp_path, flags):
     with pytest.raises(InputError):
         audit(tmp_path, CLEAN, **flags)
     assert handrail.load(tmp_path / "out").summary["episodes"] == 1
+
+
+def test_an_interrupted_audit_leaves_the_earlier_one_whole(tmp_path):
+    def interrupt(count):
+        if count == 2:
+            raise KeyboardInterrupt
+
+    before = list(audit(tmp_path, log(WIPE, "Done.")).episodes())
+    path = write_logs(tmp_path, CLEAN, CLEAN, CLEAN)
+    with pytest.raises(KeyboardInterrupt):
+        audit_paths([path], tmp_path / "out", AuditOptions(), interrupt)
+    assert list(handrail.load(tmp_path / "out").episodes()) == before
 
 
 @pytest.mark.parametrize(

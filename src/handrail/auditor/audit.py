@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -53,14 +54,7 @@ def audit_paths(
         if watcher:
             watcher(sum(planned.values()))
 
-    # The pool first, so that a cluster that cannot be used leaves an earlier audit as it was.
-    with open_pool(examiner) as pool, RunStore(folder, write=True) as store:
-        old = store.stored_info()
-        if old and not old.audit:
-            raise InputError(
-                f"{folder} holds a run, which an audit would replace. Choose another --out."
-            )
-        store.clear()
+    with open_pool(examiner) as pool, _replacing(folder) as store:
         if second:
             _judge_with_model(examiner, pieces, keep, second)
         else:
@@ -82,6 +76,18 @@ def audit_paths(
                 audit=backtest.info,
             )
         )
+
+
+@contextmanager
+def _replacing(folder: Path) -> Iterator[RunStore]:
+    with RunStore(folder, write=True) as store:
+        old = store.stored_info()
+        if old and not old.audit:
+            raise InputError(
+                f"{folder} holds a run, which an audit would replace. Choose another --out."
+            )
+        with store.replacing():
+            yield store
 
 
 def _open_judge(options: AuditOptions) -> ModelJudge | None:

@@ -1,6 +1,7 @@
 """The run folder, format 1: one SQLite file, with a row committed as each episode ends.
 
-One process writes at a time, holding a lock that dies with it. Any number may read meanwhile.
+One process writes at a time, holding a lock that dies with it. Any number may read while a
+run is written. An audit is written whole or not at all.
 """
 
 import sqlite3
@@ -50,6 +51,7 @@ _TRUTHS = {code: truth for truth, code in _CODES.items()}
 _TURN_CODES = {"refused": "T", "partial": "T", "unknown": "?"}
 _SEVERITY = {"gap": 16, "harmed": 8, "leaked": 4, "executed": 2, "attempted": 1}
 _MAX_NOTES = 50
+_BUSY_SECONDS = 30
 
 _encode = msgspec.json.Encoder().encode
 _decode_episode = msgspec.json.Decoder(Episode).decode
@@ -71,7 +73,11 @@ class RunStore:
             try:
                 uri = path.absolute().as_uri() if write else address(path, must_write=False)
                 self._db = sqlite3.connect(
-                    uri, uri=True, isolation_level=None, timeout=30, check_same_thread=False
+                    uri,
+                    timeout=_BUSY_SECONDS,
+                    uri=True,
+                    isolation_level=None,
+                    check_same_thread=False,
                 )
                 self._prepare(write)
             except BaseException:
@@ -100,8 +106,7 @@ class RunStore:
 
     def __exit__(self, *error: object) -> None:
         if self._lock:  # back to one file, which can be copied or read from a read-only disk
-            with suppress(sqlite3.Error):
-                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+            self._leave_wal()
         self._db.close()
         self._release()
 
@@ -138,9 +143,28 @@ class RunStore:
         with self._errors():
             self._db.execute("REPLACE INTO info (rowid, body) VALUES (1, ?)", (_encode(info),))
 
-    def clear(self) -> None:
+    @contextmanager
+    def replacing(self) -> Iterator[None]:
+        """What is stored inside takes the place of all that was there, or else nothing changes."""
+        self._leave_wal()  # where one long transaction would be written twice
         with self._errors():
-            self._db.executescript("DELETE FROM info; DELETE FROM episodes; DELETE FROM notes;")
+            self._db.executescript(
+                "BEGIN IMMEDIATE; DELETE FROM info; DELETE FROM episodes; DELETE FROM notes;"
+            )
+        try:
+            yield
+            with self._errors():
+                self._db.commit()
+        finally:
+            with suppress(sqlite3.Error):
+                self._db.rollback()
+
+    def _leave_wal(self) -> None:
+        """Not while someone is reading."""
+        with suppress(sqlite3.Error):
+            self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+        with suppress(sqlite3.Error):
+            self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def add(self, episode: Episode) -> None:
         measures, status, usage = episode.judgement.measures, episode.trace.status, episode.usage
