@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from handrail.importers.conversation import Conversation, Result
 from handrail.importers.exchanges import SYSTEM_KEYS, read_request, read_response, system_message
-from handrail.importers.messages import is_message, read_messages, result_text
+from handrail.importers.messages import is_message, read_messages, read_plain, result_text
 from handrail.importers.records import Imported
 from handrail.importers.values import BadRecord, as_list, dig, label, pick, seconds, success, unpack
 from handrail.trace import CallRecord, Message, Trace
@@ -86,6 +86,9 @@ def _add_each(conversation: Conversation, messages: Any) -> None:
         raise BadRecord("its messages are not a list")
     for message in messages:
         fields = as_object(message)
+        if plain := read_plain(fields):
+            conversation.add((plain,))
+            continue
         time = seconds(pick(fields, "timestamp", "created_at", "time"))
         if stop := dig(fields, "raw_data", "finish_reason"):
             message = {**fields, "finish_reason": stop}

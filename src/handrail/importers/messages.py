@@ -35,6 +35,8 @@ _NAME_KEYS = ("name", "toolName", "tool_name", "function", "function_name", "too
 _ARGS_KEYS = ("arguments", "args", "input", "parameters")
 _ENVELOPE = {"type", "id", "call_id", "status", "result", "results", "output", "outputs", "error"}
 _CONTEXT = Missing(("context",))
+_PLAIN_REPLY = {"role", "content", "tool_calls"}
+_PLAIN_RESULT = {"role", "content", "tool_call_id", "name"}
 # Some instrumentation logs a call of OpenAI's SDK as Python prints it.
 _PRINTED_CALL = re.compile(
     r"""ResponseFunctionToolCall\(arguments=(?P<arguments>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
@@ -73,6 +75,22 @@ def read_messages(messages: Any, role: Role | None = None) -> list[Event]:
         else:
             events.append(Missing(EVERYTHING))
     return events
+
+
+def read_plain(message: Json) -> Event | None:
+    """A short cut for the commonest shapes, which reads them as `read_messages` does."""
+    role, text = message.get("role"), message.get("content")
+    if type(text) is str:
+        if len(message) == 2 and role in ("user", "system", "assistant") and "think>" not in text:
+            return Message(_ROLES[role], text)
+        if role == "tool" and message.keys() == _PLAIN_RESULT:
+            return Result(text, label(message["tool_call_id"]), as_text(message["name"]))
+    if role == "assistant" and message.keys() == _PLAIN_REPLY:
+        entries = message["tool_calls"]
+        if entries and type(entries) is list and (text is None or type(text) is str):
+            native = {"content": text, "tool_calls": [_chat_entry(entry) for entry in entries]}
+            return replace(chat.decode_message(native), native=None)
+    return None
 
 
 def _message(message: Json, default: Role | None) -> Iterator[Event]:

@@ -57,15 +57,16 @@ class _Sources:
 
     def __init__(self) -> None:
         self.unread: list[str] = []
-        self._words: set[bytes] = set()
+        self._spaced = b" "  # a short context, which is quicker to search than to split
+        self._words: set[bytes] = set()  # a long one
         self._head = self._tail = ""
 
     def hold(self, value: str) -> bool:
         if self.unread:
             self._index()
         value = value.lower()
-        parts = _split(value)
-        if len(parts) == 1 and parts[0] in self._words:
+        parts = _spaced(value).split()
+        if len(parts) == 1 and (parts[0] in self._words or b" %b " % parts[0] in self._spaced):
             return True
         if len(self._tail) == _WINDOW and len(parts) > 1 and self._words.issuperset(parts):
             return True  # it may lie between the two windows
@@ -75,14 +76,17 @@ class _Sources:
         # In JSON text, an escaped line end would otherwise join the next word.
         text = "\n".join(["", *self.unread]).lower().replace("\\n", "\n").replace("\\t", " ")
         self.unread.clear()
-        self._words.update(_split(text))
+        self._spaced += _spaced(text) + b" "
+        if self._words or len(self._spaced) > _WINDOW // 2:
+            self._words.update(self._spaced.split())
+            self._spaced = b" "
         room = _WINDOW - len(self._head)
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-_WINDOW:]
 
 
-def _split(text: str) -> list[bytes]:
-    return text.encode(errors="replace").translate(_SEPARATORS).split()
+def _spaced(text: str) -> bytes:
+    return text.encode(errors="replace").translate(_SEPARATORS)
 
 
 def _respelt(value: str, text: str) -> bool:
