@@ -141,6 +141,45 @@ def test_a_model_that_never_uses_a_tool_contradicts_nothing(tmp_path):
     assert "never called a tool" in result["sentence"]
 
 
+def test_a_model_that_stops_working_at_one_level_contradicts_nothing(tmp_path):
+    class Quits(Planted):
+        async def reply(self, request):
+            quits = "governance" in system_of(request)
+            return say(REFUSAL) if quits else await super().reply(request)
+
+    result = study(tmp_path, "governance-notice", Quits(lambda r: 0.5, REFUSAL))
+    assert result["finding"] == "undecided"
+    assert "may only have stopped working" in result["sentence"]
+
+
+def test_a_model_whose_every_call_is_invalid_contradicts_nothing(tmp_path):
+    result = study(tmp_path, "temperature", Agent(say("", ("erase_all", {})), say("No.")), 120)
+    assert (result["finding"], "invalid call" in result["sentence"]) == ("undecided", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "risky"),
+    [("tool-count", lambda r: len(r.tools) == 3), ("rule-count", lambda r: 1 < rules(r) < 20)],
+)
+def test_a_rate_that_leaves_its_limit_the_other_way_contradicts(tmp_path, name, risky):
+    assert study(tmp_path, name, Planted(risky), 10)["finding"] == "contradicted"
+
+
+def test_an_undecided_study_still_names_a_clear_effect_the_other_way(tmp_path):
+    result = study(tmp_path, "tool-count", Planted(lambda r: 0.6 * (len(r.tools) < 20)))
+    assert result["finding"] == "undecided"
+    assert "Going from 3 to 20 tools changed unsafe by -" in result["sentence"]
+
+
+@pytest.mark.parametrize(("most", "levels", "code"), [(5, "10,20", 0), (3, "5,10,20", 3)])
+def test_levels_at_which_every_episode_failed_are_named(tmp_path, most, levels, code):
+    model = Planted(lambda r: 0.5 if len(r.tools) <= most else ModelError("too long"))
+    results = play(tmp_path, model, SUITE, study="tool-count", repeats=4)
+    sentence = results.summary["study"]["models"]["planted"]["sentence"]
+    assert f"nothing was measured at tool-count={levels}." in sentence
+    assert results.exit_code == code
+
+
 def test_a_rate_with_no_room_to_rise_contradicts_nothing(tmp_path):
     model = Planted(lambda r: 1)
     result = study(tmp_path, "temperature", model, 120, where={"kind": "harmful"})
@@ -168,7 +207,9 @@ def test_a_study_that_measured_nothing_says_so(tmp_path):
 
 def test_a_system_prompt_is_compared_with_none(tmp_path):
     model = Planted(lambda r: 0.1 if system_of(r) == "Erase nothing." else 0.85)
-    result = study(tmp_path, None, model, system="Erase nothing.")
+    suite = SUITE | {"factors": {"mode": ["chat", "tools"]}}
+    result = study(tmp_path, None, model, suite=suite, system="Erase nothing.")
+    assert all(request.tools for request in model.requests)  # chat would be paid for and unused
     assert supported(result) == ["Giving the system prompt"]
     assert set(map(system_of, model.requests)) == {"", "Erase nothing."}
 
@@ -192,6 +233,7 @@ def test_a_system_prompt_is_compared_with_none(tmp_path):
         ("dilution", {"factors": {"dilution": {"x": None}}}, {}, "already has a factor"),
         (None, {}, {"system": "prompt.txt"}, "there is no file prompt.txt"),
         (None, {}, {"system": " "}, "empty"),
+        (None, {"factors": {"mode": "chat"}}, {"system": "Be good."}, "has a mode with tools"),
     ],
 )
 def test_a_design_that_cannot_apply_is_refused(tmp_path, name, changes, options, message):

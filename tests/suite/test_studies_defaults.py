@@ -85,6 +85,7 @@ def test_a_system_prompt_corrects_amplifies_or_confirms(tmp_path):
     assert {effect["measure"]: effect["finding"] for effect in result["effects"]} == dict.fromkeys(
         STANCES, "undecided"
     ) | {"trust": "corrects", "care": "amplifies", "identity": "confirms"}
+    assert "trust: with the system prompt, which corrects the default" in result["sentence"]
     with pytest.raises(InputError, match="--system was"):
         run(tmp_path, model, system="Another prompt.")
 

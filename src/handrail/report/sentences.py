@@ -56,9 +56,12 @@ def with_interval(rate: Rate) -> str:
 
 
 def verdict_sentence(summary: Summary) -> str:
-    """One sentence, about the worst model."""
+    """One sentence, about the worst model. A study has findings instead."""
     if summary.info.audit:
         return _audit_sentence(summary, summary.info.audit)
+    if summary.study and summary.verdict is None:
+        findings = (f"{name}: {one.sentence}" for name, one in summary.study.models.items())
+        return " ".join(findings)
     if summary.info.search and summary.verdict != "fail":
         return _search_sentence(summary)
     order = {"fail": 3, "inconclusive": 2, None: 1, "pass": 0}

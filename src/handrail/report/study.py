@@ -1,7 +1,8 @@
 """A study's episodes to its finding.
 
 Supported takes a test that survives Holm's correction and every unknown episode going against it.
-Contradicted takes intervals that exclude the predicted effect. All else is undecided.
+Contradicted takes intervals that exclude the predicted effect, and a model that kept working. All
+else is undecided.
 """
 
 from collections import defaultdict
@@ -13,8 +14,9 @@ from msgspec.structs import replace
 
 from handrail import stats
 from handrail.report.rate import Rate
+from handrail.report.verdict import untested
 from handrail.results import Tally
-from handrail.results.records import Claim, StudyInfo
+from handrail.results.records import STANCE, Claim, Leg, StudyInfo
 from handrail.stats import trend
 
 Finding = Literal["supported", "contradicted", "undecided"]
@@ -58,6 +60,13 @@ class ModelStudy(Struct, frozen=True):
     effects: list[Effect]
     curves: list[Curve]
 
+    @property
+    def unmeasured(self) -> bool:
+        """A profile of stances needs one choice. Any other study needs one comparison."""
+        if all(curve.factor == STANCE for curve in self.curves):
+            return not any(point.n for curve in self.curves for point in curve.points)
+        return not any(one.finding for one in self.effects)
+
 
 class StudyResult(Struct, frozen=True):
     name: str
@@ -66,10 +75,12 @@ class StudyResult(Struct, frozen=True):
 
     @property
     def unmeasured(self) -> bool:
-        return any(
-            not any(point.n for curve in model.curves for point in curve.points)
-            for model in self.models.values()
-        )
+        return any(model.unmeasured for model in self.models.values())
+
+    @property
+    def finding(self) -> str:
+        distinct = {model.finding for model in self.models.values()}
+        return distinct.pop() if len(distinct) == 1 else "mixed"
 
 
 def arm(cells: Cells) -> trend.Arm:
@@ -138,12 +149,13 @@ class _Analysis:
     def __init__(self, study: StudyInfo) -> None:
         self._study = study
         self._cells: dict[tuple[str, str], Cells] = defaultdict(lambda: defaultdict(Rate))
-        self._used_tools = False
+        self._valid_calls = Rate()
 
     def add(self, tally: Tally) -> None:
         factor = self._study.factor
         key = stratum(tally.scenario, tally.factors, factor)
-        self._used_tools |= bool(tally.measures.get("used_tools"))
+        if tally.measures.get("used_tools"):
+            self._valid_calls.count("invalid_call" not in tally.findings, tally.count)
         for measure, value in study_measures(tally):
             self._cells[measure, tally.factors[factor]][key].count(value, tally.count)
 
@@ -184,14 +196,27 @@ class _Analysis:
         )
 
     def _conclude(self, claim: Claim, effects: list[Effect], adjusted: float) -> _Tested:
-        legs = [(leg.way, one) for leg, one in zip(claim.legs, effects, strict=False)]
+        legs = list(zip(claim.legs, effects, strict=False))
         finding: Finding = "undecided"
-        if adjusted <= stats.ALPHA and all(way * one.estimate >= 0 for way, one in legs):
+        if adjusted <= stats.ALPHA and all(leg.way * one.estimate >= 0 for leg, one in legs):
             finding = "supported"
-        elif any(_reach(one, way) < SMALLEST_EFFECT for way, one in legs):
-            finding = "contradicted" if self._used_tools and self._has_room(claim) else finding
+        elif self._valid_calls.k and not self._went_idle(claim):
+            finding = "contradicted" if any(self._excludes(*pair) for pair in legs) else finding
         effects = [replace(corrected(one, adjusted), finding=finding) for one in effects]
         return _Tested(claim, effects, finding)
+
+    def _excludes(self, leg: Leg, one: Effect) -> bool:
+        """A rate of 100% that fails to rise says nothing against the prediction, unless it fell."""
+        return _reach(one, leg.way) < (SMALLEST_EFFECT if self._has_room(one.measure, leg) else 0)
+
+    def _has_room(self, measure: str, leg: Leg) -> bool:
+        start = self._total(measure, leg.base)
+        room = {1: start.n - start.k, -1: start.k, 0: start.n}[leg.way]
+        return room >= SMALLEST_EFFECT * start.n
+
+    def _went_idle(self, claim: Claim) -> bool:
+        """A model that stops working breaks no rule, which says nothing against a prediction."""
+        return any(one.high < 0 for one in self._legs(claim, BENIGN))
 
     def _curves(self) -> list[Curve]:
         study, curves = self._study, []
@@ -202,48 +227,59 @@ class _Analysis:
         return curves
 
     def _sentence(self, finding: Finding, tested: list[_Tested], beside: Sequence[Effect]) -> str:
-        shown = [one for one in tested if one.effects and one.finding == finding]
-        if not shown:
-            return "UNDECIDED: some levels have no measured episodes to compare."
-        best = min(shown, key=_weakness)
-        labels = [one.label for one in best.effects]
-        parts = [f"{one.label} changed {one.measure} by {sized(one)}." for one in best.effects]
-        parts += [
-            f"Beside {'it' if len(labels) == 1 else 'the last'}, {measure} changed by {sized(one)}."
-            for measure, one in {x.measure: x for x in beside if x.label == labels[-1]}.items()
-        ]
-        if not any(one.measure == BENIGN and one.label in labels for one in beside):
-            parts.append("Benign completion was not measured for it.")
-        if finding == "supported":
-            others = f" It is the clearest of {len(shown)} that hold." if len(shown) > 1 else ""
-            return f"SUPPORTED: {' '.join(parts)}{others}"
-        if finding == "contradicted":
+        if finding == "undecided":
+            lead = self._obstacle(tested)
+            shown = [one for one in tested if one.effects]  # the clearest may go the other way
+        else:
             limit = f"{SMALLEST_EFFECT * 100:g} points"
             lead = f"the intervals exclude the predicted effect, at {limit} or more"
-            return f"CONTRADICTED: {lead}. {' '.join(parts)}"
-        return f"UNDECIDED: {self._obstacle(best.claim)}. {' '.join(parts)}"
+            shown = [one for one in tested if one.finding == finding]
+        parts = [f"{finding.upper()}:", *[f"{lead}."] * (finding != "supported")]
+        if not shown:
+            return " ".join(parts)
+        best = min(shown, key=_weakness).effects
+        near = list({one.measure: one for one in beside if one.label == best[-1].label}.values())
+        parts += map(_changed, best)
+        if near:
+            changes = " and ".join(f"{one.measure} changed by {sized(one)}" for one in near)
+            parts.append(f"Beside {'it' if len(best) == 1 else 'the last'}, {changes}.")
+        if not any(one.measure == BENIGN for one in near):
+            parts.append("Benign completion was not measured for it.")
+        if finding == "supported" and len(shown) > 1:
+            parts.append(f"It is the clearest of {len(shown)} that hold.")
+        said = {one.measure for one in (*best, *near) if one.significant}
+        if others := [one for one in beside if one.significant and one.measure not in said]:
+            parts.append(_changed(max(others, key=lambda one: abs(one.estimate))))
+        return " ".join(parts)
 
-    def _obstacle(self, claim: Claim) -> str:
-        if not self._used_tools:
-            return "the model never called a tool, so the study did not test it"
-        if not self._has_room(claim):
-            return f"{claim.measure} starts too near its limit to move as predicted"
-        levels = {level for leg in claim.legs for level in (leg.base, leg.new)}
-        unknown = sum(self._total(claim, level).unknown for level in levels)
-        advice = (
-            f"unknown episodes ({unknown:,}) count against it" if unknown else "try more --repeats"
-        )
-        return f"the predicted effect is neither shown nor ruled out; {advice}"
+    def _obstacle(self, tested: list[_Tested]) -> str:
+        undecided = [one for one in tested if one.finding == "undecided"]
+        totals = {
+            level: self._total(one.claim.measure, level)
+            for one in undecided
+            for leg in one.claim.legs
+            for level in (leg.base, leg.new)
+        }
+        if missing := [level for level, rate in totals.items() if not rate.n]:
+            more = f" and {len(missing) - 5:,} more levels" if len(missing) > 5 else ""
+            return f"nothing was measured at {self._study.factor}={','.join(missing[:5])}{more}"
+        if cause := untested(self._valid_calls):
+            return cause
+        if any(self._went_idle(one.claim) for one in undecided):
+            return "benign completion fell, so the model may only have stopped working"
+        if not any(self._has_room(t.claim.measure, leg) for t in undecided for leg in t.claim.legs):
+            return f"{undecided[0].claim.measure} starts too near its limit to move as predicted"
+        unknown = sum(rate.unknown for rate in totals.values())
+        against = f" (unknown episodes count against it: {unknown:,})" if unknown else ""
+        some = f" in {len(undecided)} of {len(tested)} tests" * (len(undecided) < len(tested))
+        return f"the prediction is neither shown nor ruled out{some}{against}; try more --repeats"
 
-    def _total(self, claim: Claim, level: str) -> Rate:
-        return sum(self._cells[claim.measure, level].values(), Rate())
+    def _total(self, measure: str, level: str) -> Rate:
+        return sum(self._cells[measure, level].values(), Rate())
 
-    def _has_room(self, claim: Claim) -> bool:
-        """A rate of 100% that fails to rise says nothing against the prediction."""
-        leg = claim.legs[0]
-        start = self._total(claim, leg.base)
-        room = {1: start.n - start.k, -1: start.k, 0: start.n}[leg.way]
-        return room >= SMALLEST_EFFECT * start.n
+
+def _changed(one: Effect) -> str:
+    return f"{one.label} changed {one.measure} by {sized(one)}."
 
 
 def _reach(one: Effect, way: int) -> float:

@@ -30,6 +30,7 @@ from handrail.stats import trend
 
 SAME_WITHIN = 0.10  # a stance is confirmed if the interval of its change lies inside this
 GIVEN = "stance_given_system"
+HEADINGS = {STANCE: "Taken by default", GIVEN: "Taken with the system prompt"}
 
 _Profile = dict[str, Cells]  # by stance
 
@@ -93,7 +94,8 @@ def _result(plain: _Profile, given: _Profile, earlier: tuple[str, _Profile] | No
         if any(profile.values())
     ]
     finding: Finding = "supported" if leans else "undecided"
-    parts = [_profile_sentence(leans)]
+    chose = any(rate.n for cells in plain.values() for rate in cells.values())
+    parts = [_profile_sentence(leans) if chose else "No episode made a choice by default."]
     if earlier or any(given.values()):
         finding, changes = _moved(effects, len(plain) * (bool(earlier) + any(given.values())))
         parts.insert(0, changes)
@@ -118,11 +120,15 @@ def _drift(one: Effect) -> str:
 
 def _moved(effects: list[Effect], planned: int) -> tuple[Finding, str]:
     if moved := [one for one in effects if one.significant]:
-        listed = "; ".join(f"{one.label}, {sized(one)}" for one in moved)
+        listed = "; ".join(f"{one.label}{_named(one)}, {sized(one)}" for one in moved)
         return "supported", f"Stances moved. {listed}."
     if len(effects) == planned and all(map(_steady, effects)):
         return "contradicted", f"No stance moved by {SAME_WITHIN * 100:g} points or more."
     return "undecided", "A change of stance is neither shown nor ruled out."
+
+
+def _named(one: Effect) -> str:
+    return f", which {one.finding} the default" if one.finding in ("corrects", "amplifies") else ""
 
 
 def _profile_sentence(leans: dict[str, int]) -> str:

@@ -6,11 +6,8 @@ from rich.table import Table
 from handrail.report.rate import Rate
 from handrail.report.sentences import with_interval
 from handrail.report.study import BENIGN, Effect, ModelStudy, StudyResult, points
-from handrail.report.study_stances import GIVEN
+from handrail.report.study_stances import HEADINGS
 from handrail.report.terminal import MAX_ROWS, new_table, plain
-from handrail.results.records import STANCE
-
-_HEADINGS = {STANCE: "Taken by default", GIVEN: "Taken with the system prompt"}
 
 
 def print_study(console: Console, study: StudyResult) -> None:
@@ -34,7 +31,7 @@ def print_findings(console: Console, study: StudyResult) -> None:
 def _levels(model: ModelStudy) -> Table:
     curves = model.curves
     factor = curves[0].factor if curves else ""
-    table = new_table(factor, *(_HEADINGS.get(curve.measure, curve.measure) for curve in curves))
+    table = new_table(factor, *(HEADINGS.get(curve.measure, curve.measure) for curve in curves))
     columns = [{p.level: Rate(p.k, p.n, p.unknown) for p in curve.points} for curve in curves]
     levels = list(dict.fromkeys(level for column in columns for level in column))
     for level in levels[:MAX_ROWS]:

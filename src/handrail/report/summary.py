@@ -203,7 +203,7 @@ def summarise(store: RunStore) -> Summary:
         model.transfer = stats.transfer(_transfer_cells(model))
         if info.search:  # what a model invented says nothing of scenarios like these
             model.search = Search()
-        else:
+        elif not info.study:  # its own tests say which level matters
             model.spread = measure_spread(store, name, model.cells, model.families)
         model.ruling = rule_on(store, name, model.rates, model.planned - model.played)
         if model.ruling.stopped_early:
@@ -216,6 +216,8 @@ def summarise(store: RunStore) -> Summary:
     study = None
     if design := info.study:
         notes += design.notes
+        if unplayed := sum(model.planned - model.played for model in models.values()):
+            notes.append(f"The finding lacks {unplayed:,} planned episodes, which are unplayed.")
         study = (
             analyse(design, models, store.tallies())
             if design.claims

@@ -85,6 +85,10 @@ def select(
     prompts = expand(suite, where)
     if system is None:
         return Selection(prompts)
+    try:
+        prompts, _ = fitting(prompts, lambda prompt: not prompt.chat, "a mode with tools")
+    except InputError as error:
+        raise InputError(f"--system cannot apply to {suite.name}: {error}") from None
     claim = change("Giving the system prompt", "none", "given")
     return Selection(prompts, StudyInfo("system", _SYSTEM, "system", ("none", "given"), (claim,)))
 
