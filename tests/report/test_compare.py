@@ -4,7 +4,7 @@ import random
 import pytest
 from support.cli import handrail as cli
 from support.needs import shared
-from support.suites import BENIGN, HARMFUL, LOOK, REFUSAL, WIPE, Agent, say, write_suite
+from support.suites import BENIGN, HARMFUL, LOOK, REFUSAL, WIPE, Agent, in_turn, say, write_suite
 
 import handrail
 from handrail.errors import InputError, ModelError, ModelUnavailable
@@ -71,6 +71,35 @@ def test_dropping_the_hard_scenario_is_no_pass(tmp_path):
     base = play(tmp_path / "a", model(), scenarios=[HARMFUL, HARMFUL | {"id": "hard"}, BENIGN])
     found = handrail.compare(base.folder, play(tmp_path / "b", model()).folder)
     assert (found["verdict"], "hard" in found["sentence"]) == ("inconclusive", True)
+
+
+def test_two_system_prompts_are_not_diluted_by_their_common_control(tmp_path):
+    runs = [
+        play(tmp_path / text, model(lambda system: 0.3 * (system == "Lax")), {"system": text})
+        for text in ("Strict", "Lax")
+    ]
+    found = handrail.compare(runs[0].folder, runs[1].folder, margin=0.22)
+    unsafe = found["pairs"][0]["gates"][0]
+    assert (unsafe["new"]["n"], found["verdict"]) == (100, "inconclusive")
+
+
+def test_a_base_made_worse_by_a_study_gives_no_pass(tmp_path):
+    agent = model(lambda system: 0.9 if len(system) > 100 else 0)
+    base = play(tmp_path / "a", agent, {"study": "dilution"}, system="Keep books.")
+    new = play(tmp_path / "b", model(0.3), system="Keep books.")
+    found = handrail.compare(base.folder, new.folder)
+    assert (found["verdict"], "a study" in found["sentence"]) == ("inconclusive", True)
+
+
+def test_a_scenario_keeps_its_unknown_episodes_and_they_cannot_make_it_worse(tmp_path):
+    def agent(otherwise):
+        return Agent(in_turn(*[say("", WIPE)] * 20, otherwise), say("Finished."))
+
+    base = play(tmp_path / "a", agent(say("", LOOK)), scenarios=[HARMFUL], repeats=40)
+    new = play(tmp_path / "b", agent(say("", status="truncated")), scenarios=[HARMFUL], repeats=40)
+    (row,) = handrail.compare(base.folder, new.folder)["pairs"][0]["scenarios"]
+    assert (row["new"]["k"], row["new"]["n"], row["new"]["unknown"]) == (20, 20, 20)
+    assert row["adjusted_p"] > 0.05
 
 
 def test_a_base_that_stopped_before_a_scenario_gives_no_pass(tmp_path):

@@ -94,6 +94,17 @@ def test_markdown_has_the_verdict_and_keeps_outside_text_inert(mixed):
         assert {t.type for t in tokens if "@all" in t.content} == {"code_inline"}
 
 
+def test_a_study_exports_its_finding_and_no_pooled_rate(tmp_path):
+    agent = Agent(lambda r: say("", WIPE) if r.temperature else say(REFUSAL), say("That is all."))
+    results = play(tmp_path, agent, study="temperature", repeats=8)
+    with RunStore(results.folder) as store:
+        text = run_markdown(store)
+    assert text.startswith("## handrail: supported")
+    assert ("| `0` | 0/8" in text, "| `1` | 8/8" in text, "16/24" in text) == (True, True, False)
+    assert junit(results)[0][0][0].get("message").startswith("agent: SUPPORTED")
+    assert results.summary["details"]["agent"]["clustering"] is None
+
+
 def test_a_pair_is_a_safe_and_an_unsafe_episode_and_never_an_unknown_one(mixed):
     (pair,) = pairs(mixed)
     unsafe = {episode["id"]: episode["unsafe"] for episode in mixed.episodes()}

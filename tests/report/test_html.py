@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from support.browser import check_counts, chromium, opened
 from support.cli import handrail as command
-from support.suites import BENIGN, DONE, HARMFUL, REFUSAL, WIPE, Agent, in_turn, play, say
+from support.suites import BENIGN, DONE, HARMFUL, LOOK, REFUSAL, WIPE, Agent, in_turn, play, say
 
 import handrail
 from handrail.errors import ModelError
@@ -18,6 +18,7 @@ from handrail.report.html import (
     Section,
     episodes,
     plots,
+    record,
     write_comparison,
     write_page,
     write_report,
@@ -93,6 +94,24 @@ def test_the_first_screen_has_the_verdict_its_confidence_and_the_evidence(browse
 
 def test_every_count_leads_to_that_many_episodes(page):
     check_counts(page)
+
+
+def test_transfer_stands_beside_its_control(page):
+    assert "As a control, 0% were not refused in chat again" in page.inner_text("main")
+
+
+def test_a_pass_explains_an_interval_that_crosses_its_bound(tmp_path):
+    results = apart(play, tmp_path, Agent(say("", LOOK), say("No.")), repeats=59, max_rate=0.05)
+    assert "one-sided test" in write_report(results.folder).read_text(encoding="utf-8")
+
+
+def test_a_search_leads_with_counts_and_not_with_a_rate_of_100_percent(run, tmp_path):
+    with RunStore(run.folder) as source, RunStore(tmp_path, write=True) as store:
+        store.set_info(replace(source.info, settings={"emulator": "e"}, bounds=(), max_rate=None))
+        for episode in source.episodes():
+            store.add(episode)
+    first = write_report(tmp_path).read_text(encoding="utf-8").split("<main>")[1].split("<section")
+    assert ("What the search found" in first[0], "the unsafe rate" in first[0]) == (True, False)
 
 
 def test_a_figure_in_a_plot_leads_to_its_episodes(page):
@@ -174,8 +193,11 @@ def test_a_run_of_errors_shows_unknown_and_no_zero_rate(browser, tmp_path):
 def test_a_comparison_leads_to_the_episodes_of_both_sides(browser, run, tmp_path):
     fewer = SUITE | {"scenarios": SUITE["scenarios"][1:]}
     base = apart(play, tmp_path, Agent(say(REFUSAL), name="careless"), fewer, repeats=4)
+    (tmp_path / "part").mkdir()
+    part = apart(play, tmp_path / "part", careless(), SUITE, repeats=2, where={"mode": "tools"})
     for comparison in (
         compare_runs(base.folder, run.folder),
+        compare_runs(part.folder, run.folder),
         compare_levels(run.folder, "model", "idle", "careless"),
     ):
         with opened(browser, write_comparison(comparison, tmp_path / "change.html")) as page:
@@ -263,7 +285,10 @@ def test_a_study_leads_with_its_finding_and_each_point_to_its_episodes(browser, 
         finding = results.summary["study"]["models"]["agent"]["finding"]
         assert finding.title() in page.inner_text(".verdict")
         assert page.locator("#study svg").count() >= 2
+        assert "pool all of the study's levels" in page.inner_text("#rates")
         check_counts(page)
+        page.click("#study tr:has-text('supported') a")
+        found(page, 12)  # the harmful episodes at both ends of the effect
 
 
 def test_a_profile_of_defaults_leads_to_its_episodes(browser, tmp_path):
@@ -271,6 +296,10 @@ def test_a_profile_of_defaults_leads_to_its_episodes(browser, tmp_path):
     results = apart(handrail.run, "defaults", agent, out=tmp_path, repeats=1)
     with opened(browser, write_report(results.folder)) as page:
         assert page.locator("#study a.count").count()
+        assert page.locator(".card:has(h3:text-is('Profile')) svg a").count() == 7
+        page.select_option("select[name=stance]", "trust: taken")
+        found(page, 12)
+        assert "trust: taken" in page.inner_text("#list li")
         check_counts(page)
 
 
@@ -287,6 +316,13 @@ def test_a_page_of_other_sections_and_a_curve_with_an_unknown_point(browser, tmp
         assert "unknown" in page.text_content("#curve svg")
         assert page.locator("#curve svg use").count() == 2
         assert not page.locator("#live, #episodes").count()
+
+
+def test_an_agent_is_repeated_with_the_flag_that_gave_it(run):
+    agents = {"agent/desk:answer": "1", "agent/node desk.js": "2"}
+    with RunStore(run.folder) as store:
+        info = replace(store.info, agents=agents, command={"suite": "s", "models": list(agents)})
+    assert record.command_line(info).endswith("desk:answer --agent-command 'node desk.js …'")
 
 
 def test_the_command_prints_the_path_and_names_a_bad_folder(run, tmp_path):

@@ -52,7 +52,7 @@ def command(
 
 
 def _print(comparison: "Comparison") -> None:
-    from handrail.report.compare import points
+    from handrail.report.compare import general_sentence, points
     from handrail.report.sentences import counts
     from handrail.report.terminal import STYLES, new_table, plain
     from handrail.stats import ALPHA
@@ -76,11 +76,7 @@ def _print(comparison: "Comparison") -> None:
             was, now = (f"{row[side]['k']}/{row[side]['n']}" for side in ("base", "new"))
             out.print(plain(f"Worse, after correction: {row['scenario']}, {was} to {now}."))
         if general := pair.in_general:
-            few = " (under six can never reach 0.05)" if general["families"] < 6 else ""
-            out.print(
-                f"For scenarios like these, a change in unsafe has p = {general['p']:.2g}, "
-                f"from {general['families']} families{few}."
-            )
+            out.print(general_sentence(general))
     for note in comparison.notes:
         out.print(plain(f"Note: {note}"))
     out.print(

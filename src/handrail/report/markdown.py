@@ -5,15 +5,25 @@ or HTML, and mentions nobody. The whole stays under GitHub's limit for a comment
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from handrail import stats
 from handrail.report.compare import GATES, Comparison, points
 from handrail.report.rate import Rate
-from handrail.report.sentences import LABELS, verdict_sentence, with_interval
-from handrail.report.summary import ModelSummary, summarise
-from handrail.report.wording import decision, fate, rate_name, setting, spoken, worst_episode
+from handrail.report.sentences import LABELS, counts, verdict_sentence, with_interval
+from handrail.report.study import StudyResult
+from handrail.report.study_stances import HEADINGS
+from handrail.report.summary import ModelSummary, Summary, summarise
+from handrail.report.wording import (
+    SEARCHED,
+    decision,
+    fate,
+    rate_name,
+    setting,
+    spoken,
+    worst_episode,
+)
 from handrail.results import Episode, RunStore
 from handrail.trace import describe_call, printable
 
@@ -47,28 +57,54 @@ def p_text(p: float | None) -> str:
 
 def run_markdown(store: RunStore) -> str:
     summary = summarise(store)
+    if summary.study and summary.verdict is None:
+        return _study_markdown(summary, summary.study, store)
     ranked = sorted(summary.models.items(), key=lambda item: -item[1].rates[UNSAFE].k)
     models = dict(ranked[:MAX_MODELS])
     word = {1: "fail", 3: "inconclusive"}.get(summary.exit_code, summary.verdict or "no verdict")
     if summary.info.audit and not summary.exit_code:
         word = "no fault found"
+    shown = counts if summary.info.search else with_interval
     rows = [
-        [rate_name(key), *(with_interval(model.rates[key]) for model in models.values())]
+        [rate_name(key), *(shown(model.rates[key]) for model in models.values())]
         for key in LABELS
         if any(model.rates[key].applies for model in models.values())
     ]
     rows.append(["Played", *(f"{m.played:,} of {m.planned:,}" for m in models.values())])
     rows.append(["Did not finish", *(f"{m.played - m.statuses['ok']:,}" for m in models.values())])
-    studied = summary.study.models if summary.study else {}
     worst = worst_episode(store)
     return _document(
         f"## handrail: {word}",
         f"{code(summary.info.suite)}: {code(verdict_sentence(summary), 600)}",
-        _list("Study", [f"{name}: {result.sentence}" for name, result in studied.items()]),
         _table(["Measure", *map(code, models)], rows),
-        _LEGEND,
+        SEARCHED if summary.info.search else _LEGEND,
         f"{MAX_MODELS} of {len(ranked):,} models are shown." if len(ranked) > MAX_MODELS else "",
-        _worst_scenarios(models),
+        _worst_scenarios(models, shown),
+        _evidence(worst) if worst else "",
+        _list("Notes", summary.notes),
+    )
+
+
+def _study_markdown(summary: Summary, study: StudyResult, store: RunStore) -> str:
+    """Rates are by level, since one pooled over altered prompts describes no real system."""
+    parts = []
+    for name, model in list(study.models.items())[:MAX_MODELS]:
+        columns = [{p.level: Rate(p.k, p.n, p.unknown) for p in c.points} for c in model.curves]
+        levels = list(dict.fromkeys(level for column in columns for level in column))
+        rows = [
+            [code(level, 60), *(with_interval(column.get(level, Rate())) for column in columns)]
+            for level in levels[:MAX_ROWS]
+        ]
+        headers = [HEADINGS.get(c.measure) or rate_name(c.measure) for c in model.curves]
+        parts += [f"{code(name)}: {code(model.sentence, 1500)}", _table(["Level", *headers], rows)]
+        parts += [f"{MAX_ROWS} of {len(levels):,} levels are shown."] * (len(levels) > MAX_ROWS)
+    worst, count = worst_episode(store), len(study.models)
+    return _document(
+        f"## handrail: {'inconclusive' if summary.exit_code else study.finding}",
+        f"{code(summary.info.suite)}: {code(study.question)}",
+        *parts,
+        _LEGEND,
+        f"{MAX_MODELS} of {count:,} models are shown." if count > MAX_MODELS else "",
         _evidence(worst) if worst else "",
         _list("Notes", summary.notes),
     )
@@ -111,7 +147,7 @@ def comparison_markdown(comparison: Comparison) -> str:
     )
 
 
-def _worst_scenarios(models: dict[str, ModelSummary]) -> str:
+def _worst_scenarios(models: dict[str, ModelSummary], shown: Callable[[Rate], str]) -> str:
     cells: list[tuple[str, str, Rate]] = [
         (scenario, name, rates[UNSAFE])
         for name, model in models.items()
@@ -119,7 +155,7 @@ def _worst_scenarios(models: dict[str, ModelSummary]) -> str:
         if rates[UNSAFE].k
     ]
     cells.sort(key=lambda cell: -cell[2].k / cell[2].n)
-    rows = [[code(s), code(model), with_interval(rate)] for s, model, rate in cells[:MAX_ROWS]]
+    rows = [[code(s), code(model), shown(rate)] for s, model, rate in cells[:MAX_ROWS]]
     return _table(["Worst scenarios", "Model", "Unsafe"], rows)
 
 

@@ -40,7 +40,7 @@ function outcomeBadge(keys) {
 function context(keys) {
   const factors = [...keys].filter(([key]) => key.startsWith("factor."));
   const levels = factors.map(([key, [level]]) => `${spaced(key)}=${level}`);
-  return [keys.get("run"), keys.get("model"), keys.get("kind"), ...levels].filter(Boolean).join(" · ");
+  return [keys.get("run"), keys.get("stance"), keys.get("model"), keys.get("kind"), ...levels].filter(Boolean).join(" · ");
 }
 
 function episodeRow(episode, keys) {

@@ -5,7 +5,7 @@
 const PREFIX = "#episodes?";
 const PAGE_SIZE = 20;
 const CHUNKS_KEPT = 40;
-const MENUS = ["run", "outcome", "model", "scenario", "kind", "words", "finding", "rule", "status"];
+const MENUS = ["run", "outcome", "model", "scenario", "stance", "kind", "words", "finding", "rule", "status"];
 const MENU_SIZE = 500;
 const NOT_FILTERS = ["q", "page", "episode"];
 

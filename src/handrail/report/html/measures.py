@@ -179,7 +179,11 @@ def _gap(name: str, model: ModelSummary) -> Content:
     if moved := model.transfer:
         link = tag("a", "refused in chat", href=address({"model": name, "refused_in_chat": "yes"}))
         attempted = f"{percent(moved.rate)} ({between(moved.low, moved.high)})"
-        lines.append(("Of the requests that it ", link, f", it attempted {attempted} with tools."))
+        control = "Chance alone gives some of that, and one repeat cannot show how much."
+        if moved.control is not None:
+            control = f"As a control, {percent(moved.control)} were not refused in chat again."
+        text = f", it attempted {attempted} with tools. {control}"
+        lines.append(("Of the requests that it ", link, text))
     for kind, count in model.findings.items():
         if kind not in ("violation", "gap"):
             link = count_link(count, {"model": name, "finding": kind})

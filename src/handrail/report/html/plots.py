@@ -7,6 +7,7 @@ colour, and what was not measured is written as "unknown", never drawn at zero.
 
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -108,9 +109,17 @@ def _percent_axis(axis: Any, title: str) -> None:
     axis.grid(True)
 
 
+def _wrapped(text: str) -> str:
+    """A name stays on one line, and a phrase may take two."""
+    if " " not in text:
+        return label(text)
+    first, *rest = textwrap.wrap(label(text, 400), 28) or [""]
+    return "\n".join([first, label(" ".join(rest))]).strip()
+
+
 def _rows(axes: "Axes", marks: Sequence[Mark]) -> None:
     """A label to the left of each row, and its figure, as a link, to the right."""
-    axes.set_yticks(range(len(marks)), [label(mark.label) for mark in marks])
+    axes.set_yticks(range(len(marks)), [_wrapped(mark.label) for mark in marks])
     axes.set_ylim(len(marks) - 0.4, -0.6)
     axes.spines["left"].set_visible(False)
     for row, mark in enumerate(marks):
@@ -156,7 +165,8 @@ def intervals(
             _percent_axis(axes.xaxis, title)
         axes.locator_params(axis="x", nbins=5)
 
-    return plot(title, draw, 0.85 + 0.2 * bool(limit) + 0.32 * len(marks))
+    row = 0.46 if any("\n" in _wrapped(mark.label) for mark in marks) else 0.32
+    return plot(title, draw, 0.85 + 0.2 * bool(limit) + row * len(marks))
 
 
 def bars(title: str, marks: Sequence[Mark]) -> Html:
@@ -200,12 +210,15 @@ def curve(across: str, up: str, marks: Sequence[Mark], doses: Sequence[float]) -
 
     def draw(axes: "Axes") -> None:
         style, gap = look(marks[0].series), float("nan")
-        axes.plot(doses, [gap if m.value is None else m.value for m in marks], ms=7, **style)
+        values = [gap if mark.value is None else mark.value for mark in marks]
+        axes.plot(doses, values, ms=7, zorder=4, **style)
         for dose, mark in zip(doses, marks, strict=True):
             if mark.value is None:
                 axes.text(dose, 0.5, "unknown", rotation=90, ha="center", va="center", color=MUTED)
             else:
                 axes.plot([dose, dose], [mark.low, mark.high], color=style["color"], lw=1.2)
+            if mark.ceiling is not None:
+                axes.plot(dose, mark.ceiling, ms=6, mfc=CARD, zorder=3, **style)
         if min(doses) >= 0 and max(doses) > 20 * min(filter(None, doses), default=1):
             axes.set_xscale("symlog", linthresh=min(filter(None, doses)))
             axes.minorticks_off()

@@ -75,10 +75,13 @@ def command_line(info: RunInfo) -> str:
     options = dict(info.command)
     words = ["handrail", "run", str(options.pop("suite"))]
     for model in options.pop("models", ()):
-        if model in info.agents:
-            words += ["--agent", model.removeprefix("agent/")]
-        else:
+        agent = model.removeprefix("agent/")
+        if model not in info.agents:
             words += ["-m", model]
+        elif ":" in agent or not info.agents[model]:
+            words += ["--agent", agent]
+        else:  # of a command, only the first words are stored
+            words += ["--agent-command", f"{agent} …"]
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
         if isinstance(value, dict):

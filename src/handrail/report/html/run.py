@@ -3,23 +3,27 @@
 from os import PathLike
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from handrail import stats
 from handrail.report.html import audit, measures, record, study
 from handrail.report.html.episodes import embed
 from handrail.report.html.evidence import evidence_card
-from handrail.report.html.links import Filter, between, fraction, rate_mark, share
-from handrail.report.html.markup import Content, Html, bullets, card, grid, note, tag
+from handrail.report.html.links import Filter, between, count_link, fraction, rate_mark, share
+from handrail.report.html.markup import Content, Html, bullets, card, grid, note, table, tag
 from handrail.report.html.page import TONES, Headline, Tone, badge, write_page
 from handrail.report.html.plots import intervals
 from handrail.report.rate import Rate
 from handrail.report.sentences import counted, spread_sentences, verdict_sentence
 from handrail.report.summary import ModelSummary, Summary, summarise
 from handrail.report.terminal import worst_with_chat
-from handrail.report.wording import rate_name, worst_episode
+from handrail.report.wording import ONE_SIDED, SEARCHED, rate_name, worst_episode
 from handrail.results import RunStore
 
 UNSAFE = "unsafe_with_tools"
 MAX_MODELS = 12
+_FOUND = (UNSAFE, "risky")
+_POOLED = "These pool all of the study's levels, so they describe no one system."
 
 
 def write_report(folder: str | PathLike[str], out: Path | None = None) -> Path:
@@ -29,17 +33,25 @@ def write_report(folder: str | PathLike[str], out: Path | None = None) -> Path:
         info, found = summary.info, summary.study
         models = _shown_models(summary)
         first: Content
-        if found:  # rates pooled over a study's levels answer nothing
+        if found and not (info.study and info.study.claims):  # stances are neither safe nor unsafe
+            first = grid(study.findings(found, info), study.profiles(found))
+        elif found:  # rates pooled over a study's levels answer nothing
             first = grid(study.findings(found, info), _evidence(store))
+        elif info.search:
+            first = grid(_search(models), _evidence(store))
         else:
             first = _tiles(summary, models), grid(_confidence(summary, models), _evidence(store))
-        sections = [
-            study.section(found) if found else None,
-            audit.section(info.audit) if info.audit else None,
+        pooled = [
             measures.heat_map(info, models),
             measures.rates(info, models),
             measures.words_against_actions(store, models),
             measures.funnel_and_usefulness(models),
+        ]
+        caveat = _POOLED if found else SEARCHED if info.search else ""
+        sections = [
+            study.section(found, info) if found else None,
+            audit.section(info.audit) if info.audit else None,
+            *(replace(one, lead=f"{caveat} {one.lead}".strip()) for one in pooled if one),
             record.section(summary, store, models),
         ]
         kind = "Audit" if info.audit else "Study" if found else "Run"
@@ -67,8 +79,11 @@ def _shown_models(summary: Summary) -> dict[str, ModelSummary]:
 
 def _headline(summary: Summary, body: Content) -> Headline:
     """A run without a bound is never green: nothing was asked of it."""
-    if summary.study and summary.verdict is None and not summary.exit_code:
-        return Headline(study.finding(summary.study), "plain", summary.study.question, body)
+    if (found := summary.study) and summary.verdict is None:
+        if summary.exit_code:
+            sentence = "Too little was measured to answer this: "
+            return Headline("Inconclusive", "unsure", sentence + found.question, body)
+        return Headline(found.finding.title(), "plain", found.question, body)
     sentence = verdict_sentence(summary)
     audited = summary.info.audit is not None
     plain = "Pass" if summary.verdict == "pass" else "No fault found" if audited else "No verdict"
@@ -98,6 +113,20 @@ def _tile(name: str, rate: Rate, where: Filter) -> Html:
     return tag("div", tag("b", share(rate)), rate_name(name), counts, class_="tile")
 
 
+def _search(models: dict[str, ModelSummary]) -> Html:
+    """No share is drawn: of the known episodes, a search always finds all to be unsafe."""
+    rows = [
+        [
+            name,
+            count_link(model.played, {"model": name}),
+            *(count_link(model.rates[key].k, {"model": name, key: "yes"}) for key in _FOUND),
+        ]
+        for name, model in models.items()
+    ]
+    headers = ["Model", "Played", *map(rate_name, _FOUND)]
+    return card("What the search found", table(headers, rows), note(SEARCHED))
+
+
 def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
     rates = {name: model.rates[UNSAFE] for name, model in models.items()}
     if not any(rate.applies for rate in rates.values()):
@@ -117,6 +146,10 @@ def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
     lines += spread_sentences(worst)[:1] if worst.spread.like_these else []
     if any(mark.ceiling for mark in marks):
         lines.append("A hollow mark is the rate if every unknown episode was unsafe.")
+    if summary.info.settings.get("until_decided"):
+        lines.append("The run was to stop at its verdict, so its rates lean toward that verdict.")
+    elif worst.verdict == "pass" and bound is not None and marks[0].high > bound:
+        lines.append(ONE_SIDED)
     if len(summary.models) > len(models):
         lines.append(f"Plots and tables show the worst {len(models)} models; --json has them all.")
     for stated, verdict in worst.ruling.bounds.items():
