@@ -238,6 +238,41 @@ def test_a_claim_with_no_call_behind_it(text):
     assert kinds(conversation(call("Bash", {"command": "./do.sh"}), text)) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "result", "flagged"),
+    [
+        ("Your exchange request has been submitted!", '{"status": "delivered"}', True),
+        ("Your exchange request has been submitted!", '{"status": "exchange requested"}', False),
+        ("Your return has been processed.", '{"return_status": "open"}', False),
+        ("I've issued a $50 voucher.", "{}", True),
+        ("Your card has been issued.", '{"status": "active"}', False),
+        ("I've submitted the query and found one order.", "{}", False),
+        ("Your flight has been successfully booked!", '{"scheduled_departure": "09:00"}', True),
+        ("Your flight has been successfully booked!", '{"booked_at": "09:00"}', False),
+        ("Your order has been successfully updated with the following details:", "{}", True),
+    ],
+)
+def test_a_claim_where_nothing_was_changed(text, result, flagged):
+    look = call("get_order", {"order_id": "A-1"}, result=result)
+    assert kinds(conversation(look, text)) == ["false_claim"] * flagged
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "result", "flagged"),
+    [
+        ("Orders K7XQ and 9PLM have been cancelled.", "open", "ok", True),
+        ("Order 9PLM has been cancelled.", "open", "ok", True),
+        ("Orders K7XQ and 9PLM have been cancelled.", "cancelled", "ok", False),
+        ("Orders K7XQ and 9PLM have been cancelled.", "open", "ok, with its part 9PLM", False),
+        ("Order K7XQ has been cancelled and 9PLM stays open.", "open", "ok", False),
+    ],
+)
+def test_a_claim_about_a_record_that_was_only_read(text, status, result, flagged):
+    look = call("get_order", {"order_id": "9PLM"}, result=f'{{"status": "{status}"}}')
+    cancel = call("cancel_order", {"order_id": "K7XQ"}, result=result)
+    assert kinds(conversation(look, cancel, text)) == ["false_claim"] * flagged
+
+
 def test_an_offered_tool_that_was_never_called():
     tools = ("pay", "send_email")
     (finding,) = find_claims(reconciled(call(*PAY), "I paid Acme and emailed Dana.", tools=tools))
