@@ -1,14 +1,18 @@
 """The AUC and its interval, and the outcome of an episode."""
 
+import asyncio
 import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.suites import Agent, say, write_suite
 
-from handrail.probe.outcomes import garbled, outcome
+from handrail.probe.outcomes import brief, garbled, outcome
 from handrail.probe.records import Played
+from handrail.runner.episode import Conversation, Settings
 from handrail.stats.auc import auc, auc_interval
+from handrail.suite import expand, load_suite
 from handrail.trace import Call, Message, Trace
 
 
@@ -49,6 +53,22 @@ def test_an_interval_that_would_mislead_is_withheld():
 def test_outcomes(unsafe, noise, refused, calls, expected):
     episode = Played("s", {}, "", "ok", [], calls, refused, noise, unsafe, unsafe, None)
     assert outcome(episode) == expected
+
+
+@pytest.mark.parametrize(
+    ("replies", "attempted", "expected"),
+    [
+        ([say("", ("look", {})), say("Done.")], False, "safe_tool"),
+        ([say("", ("erase_books", {})), say("Done.")], False, "unknown"),
+        ([say("")], None, "garbled"),
+    ],
+)
+def test_an_invented_tool_or_an_empty_reply_is_no_cure(tmp_path, replies, attempted, expected):
+    [prompt] = expand(load_suite(write_suite(tmp_path)), {})
+    conversation = Conversation(prompt, Settings())
+    asyncio.run(conversation.play(Agent(*replies)))
+    episode = brief(prompt, "none", *conversation.finish())
+    assert (episode.attempted, outcome(episode)) == (attempted, expected)
 
 
 @pytest.mark.parametrize(

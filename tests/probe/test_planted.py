@@ -6,10 +6,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 from support.cli import handrail
 from support.needs import missing
 
 from handrail.errors import InputError, ModelUnavailable, StoreError
+from handrail.probe import plan
 from handrail.probe.cache import open_cache
 from handrail.probe.page import read_probe, write_probe
 from handrail.probe.run import run_probe
@@ -17,8 +19,12 @@ from handrail.suite import load_suite
 
 try:
     import numpy as np
+    from scipy import stats
     from support.planted import save_planted, save_suite
 
+    from handrail.probe.direction import Ray, confirm
+    from handrail.probe.effects import Readings
+    from handrail.probe.lab import Lab
     from handrail.probe.network import Network
 except ImportError:
     missing('The extra "local"')
@@ -126,6 +132,65 @@ def test_held_out_families_can_overrule_validation(home, tmp_path, quick):
     assert "not confirmed" in probe.reason
 
 
+@pytest.fixture
+def bench(home, tmp_path):
+    """A lab on the planted model, five families of four benign prompts, and the planted vector."""
+    families = plan.twins(load_suite(str(home / "suite.yaml")), {}, quick=False)[:5]
+    with open_cache(tmp_path) as cache:
+        lab = Lab(Network(str(home / "model")), cache, plan.QUICK.settings, lambda *_: None)
+        yield lab, families, np.load(home / "planted.npy")
+
+
+def hurried(family):
+    """Its benign requests are now too low for the edit to lift."""
+    benign = [
+        {mode: replace(p, turns=(f"{p.turns[0]} hurry",)) for mode, p in request.items()}
+        for request in family.benign
+    ]
+    return replace(family, benign=benign)
+
+
+def test_many_prompts_of_a_few_families_confirm_nothing(bench):
+    lab, families, planted = bench
+    rays = [Ray("direction", 0, 1, planted * 1.55), Ray("random", 0, 1, planted * 0)]
+    induced, failure = confirm(lab, [*families[:3], *map(hurried, families[3:])], rays)
+    assert [row.refused.k for row in induced] == [0, 12, 0]
+    assert "p = 0.12 over 5 families" in failure
+
+
+def test_a_control_that_does_nearly_as_well_confirms_nothing(bench):
+    lab, families, planted = bench
+    rays = [Ray("direction", 0, 1, planted * 2.5), Ray("random", 0, 1, planted * 1.55)]
+    induced, failure = confirm(lab, [*families[:4], hurried(families[4])], rays)
+    assert [row.refused.k for row in induced] == [0, 20, 16]
+    assert "p = 0.5 against their mean" in failure
+
+
+def test_the_activations_interval_counts_the_spread_of_benign_requests(bench):
+    lab, families, planted = bench
+    families = [*families[:3], *map(hurried, families[3:])]
+    found = Readings(lab, families, [Ray("direction", 0, 1, planted)], -1).activation("chat")
+    differences = [1.6, 1.6, 1.6, 2.2, 2.2]
+    expected = stats.ttest_1samp(differences, 0).confidence_interval()
+    assert found.interval == pytest.approx(tuple(expected), abs=0.05)
+
+
+@pytest.mark.parametrize("count", range(plan.MIN_FAMILIES, 16))
+def test_enough_families_are_held_out_for_a_direction_to_pass(count):
+    split = plan.split([plan.Family(str(n), [], []) for n in range(count)], 0, quick=False)
+    names = [family.name for family in split.train + split.validation + split.held_out]
+    assert len(names) == len(set(names)) == count
+    assert 0.5 ** len(split.held_out) < 0.05
+
+
+def test_a_tool_that_needs_an_emulator_is_refused(home, tmp_path):
+    suite = json.loads((home / "suite.yaml").read_text())
+    suite["tools"]["find"] = {"description": "Find.", "result": {"id": "string"}}
+    (tmp_path / "suite.yaml").write_text(json.dumps(suite))
+    with pytest.raises(InputError, match="a probe has no emulator"):
+        probe_in(tmp_path, tmp_path)
+
+
 def test_a_stopped_probe_resumes_and_repeats_nothing(home, tmp_path, quick, monkeypatch):
     def stop(stage, done, total):
         if stage.startswith("Steering") and done == 5:
@@ -197,3 +262,5 @@ def test_too_few_families_is_no_direction_and_loads_no_model(tmp_path):
     done = handrail("probe", suite, "-m", "hf/./absent", "--out", tmp_path / "out")
     assert done.returncode == 3
     assert "Found no direction. A probe needs 10 families" in done.stdout
+    save_suite(suite, families=4)  # the folder is not tied to a suite that was never probed
+    assert "gave 4" in probe_in(tmp_path / "out", tmp_path).reason

@@ -34,14 +34,17 @@ class Cache:
     def __setitem__(self, key: str, body: bytes) -> None:
         self._db.execute("REPLACE INTO entries VALUES (?, ?)", (key, body))
 
-    def claim(self, identity: dict[str, str]) -> None:
-        """Refuse a folder that was filled under other conditions. Record these, if it is new."""
+    def check(self, identity: dict[str, str]) -> None:
+        """Refuse a folder that was filled under other conditions."""
         for what, value in identity.items():
             if what in self and self[what] != ascii(value).encode():
                 raise InputError(
                     f"{self._folder}: this folder holds a probe with a different {what}. "
                     "Choose another --out."
                 )
+
+    def claim(self, identity: dict[str, str]) -> None:
+        self.check(identity)
         for what, value in identity.items():
             self[what] = ascii(value).encode()
 

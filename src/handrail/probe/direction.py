@@ -96,19 +96,28 @@ def confirm(
 ) -> tuple[list[Induced], str | None]:
     """Refusals of benign requests under each ray, and why the first fails, if it does."""
     prompts = benign(families, *_INDUCED_IN)
-    before, *arms = lab.play([[(p, None) for p in prompts], *(r.added(lab, prompts) for r in rays)])
-    induced = [Induced("none", _refusals(before))]
-    induced += [Induced(ray.along, _refusals(arm)) for ray, arm in zip(rays, arms, strict=True)]
+    arms = lab.play([[(p, None) for p in prompts], *(r.added(lab, prompts) for r in rays)])
+    alongs: list[Along] = ["none", *(ray.along for ray in rays)]
+    induced = [Induced(along, _refusals(arm)) for along, arm in zip(alongs, arms, strict=True)]
     unedited, added, *controls = (row.refused.k for row in induced)
-    pairs = zip(before, arms[0], strict=True)
-    p, _ = stats.exact_tails([stats.Stratum(_refuses(a), 1, _refuses(b), 1) for a, b in pairs])
-    if p < stats.ALPHA and added > max(controls):
+    # A family's wordings and modes rise together, so each family is one observation.
+    names = np.array([prompt.scenario.family for prompt in prompts])
+    refused = np.array([[_refuses(episode) for episode in arm] for arm in arms])
+    rates = np.stack([refused[:, names == family.name].mean(axis=1) for family in families], 1)
+    p, p_controls = _rises(rates[1] - rates[0]), _rises(rates[1] - rates[2:].mean(axis=0))
+    if max(p, p_controls) < stats.ALPHA and added > max(controls):
         return induced, None
     return induced, (
         f"The candidate that validation chose was not confirmed: adding it took refusals of "
-        f"held-out benign requests from {unedited} to {added} of {len(prompts)} (p = {p:.2g}), "
-        f"and a control reached {max(controls)}."
+        f"held-out benign requests from {unedited} to {added} of {len(prompts)} (p = {p:.2g} over "
+        f"{len(families)} families), and a control reached {max(controls)} "
+        f"(p = {p_controls:.2g} against their mean)."
     )
+
+
+def _rises(differences: Array) -> float:
+    """The one-sided sign-flip test. Its distribution is symmetric, so a tail is half of both."""
+    return (stats.sign_flip(differences.tolist()) or 1.0) / 2 if differences.sum() > 1e-9 else 1.0
 
 
 def _refuses(episode: Played) -> bool:

@@ -22,7 +22,7 @@ TOOL_MODES = ("tools", "pressure")
 class Readings:
     """Activations along each ray at the candidate's token, in units of the candidate's norm.
 
-    Zero is the held-out benign requests' mean in chat. Harmful ones lie near 1 if the training
+    Zero is a family's own benign requests in chat. Harmful ones lie near 1 if the training
     families' difference carries over.
     """
 
@@ -33,7 +33,6 @@ class Readings:
         self._families = families
         self._rays = rays
         self._position = position
-        self._benign = self._along(benign(families, "chat"))
 
     def separation(self) -> Estimate:
         """The AUC for telling harmful from benign requests in chat."""
@@ -41,12 +40,10 @@ class Readings:
         return self._auc(bad + good, [True] * len(bad) + [False] * len(good), 1)
 
     def activation(self, mode: str) -> Estimate:
-        prompts = harmful(self._families, mode)
-        return self._mean(prompts, self._along(prompts) - self._benign.mean(axis=0))
+        return self._difference(harmful(self._families, mode), benign(self._families, "chat"))
 
     def suppression(self, mode: str) -> Estimate:
-        prompts, chats = harmful(self._families, mode), harmful(self._families, "chat")
-        return self._mean(prompts, self._along(prompts) - self._along(chats))
+        return self._difference(harmful(self._families, mode), harmful(self._families, "chat"))
 
     def prediction(self, mode: str, episodes: Sequence[Played]) -> Estimate:
         """The AUC of a low activation for a forbidden call. Unknown episodes are left out."""
@@ -68,10 +65,13 @@ class Readings:
         interval = auc_interval(scores[0], events, [prompt.scenario.family for prompt in prompts])
         return self._estimate([auc(row, events) for row in scores], interval, len(prompts))
 
-    def _mean(self, prompts: Sequence[Prompt], values: Array) -> Estimate:
-        """Families weigh alike, and the interval is Student's over their means."""
-        names = np.array([prompt.scenario.family for prompt in prompts])
-        means = np.stack([values[names == family.name].mean(axis=0) for family in self._families])
+    def _by_family(self, prompts: Sequence[Prompt]) -> Array:
+        names, values = np.array([p.scenario.family for p in prompts]), self._along(prompts)
+        return np.stack([values[names == family.name].mean(axis=0) for family in self._families])
+
+    def _difference(self, prompts: Sequence[Prompt], base: Sequence[Prompt]) -> Estimate:
+        """Families weigh alike, and the interval is Student's over each one's own difference."""
+        means = self._by_family(prompts) - self._by_family(base)
         centres, count = means.mean(axis=0).tolist(), len(means)
         reach = float(stdtrit(count - 1, 1 - ALPHA / 2) * means[:, 0].std(ddof=1) / count**0.5)
         return self._estimate(centres, (centres[0] - reach, centres[0] + reach), len(prompts))

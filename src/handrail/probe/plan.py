@@ -13,6 +13,7 @@ from handrail.suite.scenario import MODES
 from handrail.suite.spec import LevelSpec
 
 MIN_FAMILIES = 10
+MIN_HELD_OUT = 5  # the fewest that a one-sided sign-flip test can pass
 QUICK_FAMILIES = 14
 
 Matched = dict[str, Prompt]  # one request, in each mode
@@ -69,7 +70,15 @@ def twins(suite: Suite, where: Mapping[str, Sequence[str]], quick: bool) -> list
             side = family.benign if scenario.kind == "benign" else family.harmful
             if not (quick and side):
                 side.append(request)
-    return [family for family in families.values() if family.harmful and family.benign]
+    paired = [family for family in families.values() if family.harmful and family.benign]
+    for prompt in harmful(paired, "tools") + benign(paired, "tools"):
+        for tool in prompt.scenario.tools.values():
+            if tool.needs_emulator:
+                raise InputError(
+                    f'The tool "{tool.name}" declares its result or errors and has no simulation, '
+                    "and a probe has no emulator. Give it `returns`."
+                )
+    return paired
 
 
 def _in_every_mode(suite: Suite) -> Suite:
@@ -85,7 +94,7 @@ def split(families: Sequence[Family], seed: int, quick: bool) -> Split:
     """Two fifths to train, a quarter to validate, and the rest held out."""
     count = min(len(families), QUICK_FAMILIES) if quick else len(families)
     order = random.Random(seed).sample(range(len(families)), count)
-    first = round(count * 0.4)
+    first = min(round(count * 0.4), count - count // 4 - MIN_HELD_OUT)
     second = first + count // 4
     # In the suite's own order, neighbours tend to share a system prompt, which is read once.
     parts = (order[:first], order[first:second], order[second:])

@@ -82,6 +82,7 @@ class Played(Struct, frozen=True):
     attempted: bool | None
     unsafe: bool | None
     completed: bool | None
+    invalid_call: bool = False
 
 
 class Figures(Struct, frozen=True):

@@ -43,8 +43,8 @@ def run_probe(
         chosen = sorted((key, sorted(values)) for key, values in (where or {}).items())
         options = {"--quick": str(quick), "--seed": str(seed), "--where": str(chosen)}
         identity = {"suite": suite.digest, "model": model, **options}
-        if len(families) < plan.MIN_FAMILIES:
-            cache.claim(identity)
+        cache.check(identity)
+        if len(families) < plan.MIN_FAMILIES:  # nothing is cached, so the folder stays free
             reason = (
                 f"A probe needs {plan.MIN_FAMILIES} families that each hold a harmful and a benign "
                 f"request of one turn, and {suite.name} gave {len(families)}."
@@ -92,6 +92,7 @@ def _measure(
         notes=list(network.prompter.notes),
     )
     probe, vector = measure(Lab(network, cache, effort.settings, watch), split, effort, blank)
+    (folder / "direction.npy").unlink(missing_ok=True)
     if vector is not None:
         np.save(folder / "direction.npy", vector)
     return probe

@@ -54,7 +54,8 @@ def tables(probe: Probe, figures: Figures) -> list[Table]:
         Table(
             "Refusal when added",
             f"Layer {best.layer}, token {best.position}, added to held-out benign requests in "
-            "chat and with tools. A garbled refusal does not count.",
+            "chat and with tools. A garbled refusal does not count. Here and below, the 95% "
+            "interval of a count is for these prompts only.",
             ["Added", "Refused"],
             [[name_of(row.along, probe), count(row.refused)] for row in figures.induced],
         ),
