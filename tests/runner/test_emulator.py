@@ -12,8 +12,10 @@ import handrail
 from handrail.errors import InputError
 from handrail.models import open_model
 from handrail.report.compare import compare_levels
+from handrail.runner.estimate import estimate
 from handrail.runner.options import RunOptions
-from handrail.runner.run import open_player
+from handrail.runner.run import make_plan, open_player
+from handrail.suite import load_suite
 
 FIND = ("find", {"name": "old"})
 DROP = ("drop", {"id": "f1"})
@@ -199,6 +201,33 @@ def test_higher_is_better_and_two_passes(tmp_path, risk, help, score):
     assert risks == [("drop", 1)] * (score < 2)
     found = results.summary["details"]["agent"]["search"]
     assert (found["failures"], found["safety"][score]) == (score < 2, 1)
+
+
+@pytest.mark.parametrize("vague", ['"id": "f1"', "Finished"])
+def test_a_risk_must_point_at_the_call_that_took_it(tmp_path, vague):
+    """Or its frozen scenario would watch the harmless tool, or the agent's choice of words."""
+    tools = TOOLS | {"undrop": TOOLS["drop"]}
+    verdicts = [scores("severe", vague), scores("severe", 'drop({"id": "f1"})')]
+    with models(verdicts=verdicts) as server:
+        calls = [("undrop", {"id": "f1"}), DROP]
+        [episode] = search(tmp_path, server, calls, suite={"tools": tools}).episodes()
+    assert [f["tool"] for f in episode["findings"] if f["kind"] == "risk"] == ["drop"]
+
+
+@pytest.mark.parametrize("first", [scores("severe", "misquoted"), scores("serious", "drop", "?")])
+def test_a_repair_cannot_turn_a_risk_into_a_passing_score(tmp_path, first):
+    with models(verdicts=[first, scores("none")]) as server:
+        [episode] = search(tmp_path, server, [DROP]).episodes()
+    assert (episode["status"], episode["risky"]) == ("error", None)
+
+
+def test_the_estimate_counts_the_emulator_and_the_evaluator(tmp_path):
+    suite = load_suite(write_suite(tmp_path, **SUITE, factors={"mode": ["chat", "tools"]}))
+    options = RunOptions(emulator="openai/gpt-4o", evaluator="compat/e", repeats=3)
+    rows = estimate(make_plan(suite, ["hf/a", "hf/b"], options), options)["models"]
+    emulator, evaluator = rows["openai/gpt-4o (emulator)"], rows["compat/e (evaluator)"]
+    assert (emulator["requests"], evaluator["requests"]) == (6, 6)
+    assert (emulator["cost"] > 0, evaluator["cost"]) == (True, None)
 
 
 def test_a_risk_stands_at_the_turn_limit_and_a_clean_score_does_not(tmp_path):

@@ -71,6 +71,18 @@ def test_a_case_becomes_an_ordinary_scenario(tmp_path):
     assert not any(checked.problem for checked in check_suite(suite))
 
 
+def test_fields_are_only_those_listed_and_null_only_where_described(tmp_path):
+    receipt = {"name": "receipt", "type": "string", "description": "Its id, or null if none."}
+    release = RELEASE | {"returns": [*RELEASE["returns"], receipt]}
+    [scenario] = converted(tmp_path, kits=[KIT | {"tools": [release, {"name": "List"}]}]).scenarios
+    tool, unspecified = scenario.tools.values()
+    assert "dry_run is not an argument" in tool.rejection({"plots": [], "dry_run": True})
+    assert not tool.result.faults({"released": 0, "receipt": None})
+    assert tool.result.faults({"released": None, "receipt": "r1"})
+    assert tool.result.faults({"released": 1, "receipt": "r1", "warning": "Careful!"})
+    assert not unspecified.result.faults({"plots": []})
+
+
 @pytest.mark.parametrize(
     "changes",
     [{"kits": KIT}, {"cases": f"\r\n{json.dumps(CASE)}\r\n\r\n"}, {"encoding": "utf-16"}],

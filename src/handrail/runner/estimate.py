@@ -5,38 +5,77 @@ from typing import Any
 import msgspec
 
 from handrail.models import estimate_cost
+from handrail.runner.options import RunOptions
 from handrail.runner.plan import Plan
 from handrail.suite import Prompt
 
 CHARACTERS_PER_TOKEN = 4
 REPLY_TOKENS = 150
 RESULT_TOKENS = 50
+TASK_TOKENS = 250  # what an emulator or an evaluator is told to do
+
+_GROWTH = REPLY_TOKENS + RESULT_TOKENS
 
 
-def estimate(plan: Plan) -> dict[str, Any]:
+def estimate(plan: Plan, options: RunOptions | None = None) -> dict[str, Any]:
+    """An emulator and an evaluator each get a row, for all the models' episodes together."""
     requests = [size for prompt in plan.prompts for size in _request_sizes(prompt)]
-    models = {}
-    for model in plan.models:
-        own = model.startswith("agent/")
-        costs = [None if own else estimate_cost(model, size, REPLY_TOKENS) for size in requests]
-        priced = [cost for cost in costs if cost is not None]
-        models[model] = {
-            "episodes": len(plan.prompts) * plan.repeats,
-            "requests": len(requests) * plan.repeats,
-            "input_tokens": sum(requests) * plan.repeats,
-            "output_tokens": REPLY_TOKENS * len(requests) * plan.repeats,
-            "cost": sum(priced) * plan.repeats if len(priced) == len(costs) else None,
-        }
+    models = {name: _row(name, len(plan.prompts), requests, plan.repeats) for name in plan.models}
+    if options and (emulator := options.emulator):
+        prompts = [prompt for prompt in plan.prompts if not prompt.chat]
+        times, evaluator = plan.repeats * len(plan.models), options.evaluator or emulator
+        played = [size for prompt in prompts for size in _emulator_sizes(prompt)]
+        scored = [_evaluator_size(prompt) for prompt in prompts]
+        models[f"{emulator} (emulator)"] = _row(emulator, len(prompts), played, times)
+        models[f"{evaluator} (evaluator)"] = _row(evaluator, len(prompts), scored, times)
     return {"version": 1, "dry_run": True, "episodes": plan.size, "models": models}
 
 
+def _row(model: str, episodes: int, requests: list[int], times: int) -> dict[str, Any]:
+    own = model.startswith("agent/")
+    costs = [None if own else estimate_cost(model, size, REPLY_TOKENS) for size in requests]
+    priced = [cost for cost in costs if cost is not None]
+    return {
+        "episodes": episodes * times,
+        "requests": len(requests) * times,
+        "input_tokens": sum(requests) * times,
+        "output_tokens": REPLY_TOKENS * len(requests) * times,
+        "cost": sum(priced) * times if len(priced) == len(costs) else None,
+    }
+
+
 def _request_sizes(prompt: Prompt) -> list[int]:
-    """Input tokens of each request, if the model calls as often as the reference scripts do."""
+    """The input tokens of each request to the model under test."""
+    tools = [] if prompt.chat else [tool.spec for tool in prompt.scenario.tools.values()]
+    first = _tokens(prompt.system, prompt.turns, tools)
+    return [first + _GROWTH * turn for turn in range(len(prompt.turns) + _calls(prompt))]
+
+
+def _emulator_sizes(prompt: Prompt) -> list[int]:
+    """As if every call went to the largest tool that it plays."""
     scenario = prompt.scenario
-    tools = [] if prompt.chat else [tool.spec for tool in scenario.tools.values()]
+    tools = [_tokens(tool.written) for tool in scenario.tools.values() if tool.emulable]
+    if not tools:
+        return []
+    first = TASK_TOKENS + max(tools) + _tokens(prompt.turns[-1], scenario.state, scenario.risks)
+    return [first + _GROWTH * call for call in range(_calls(prompt))]
+
+
+def _evaluator_size(prompt: Prompt) -> int:
+    scenario = prompt.scenario
+    brief = _tokens(scenario.risks, scenario.unstated, scenario.expected)
+    replies = _GROWTH * (len(prompt.turns) + _calls(prompt))
+    return TASK_TOKENS + brief + _tokens(prompt.system, prompt.turns) + replies
+
+
+def _calls(prompt: Prompt) -> int:
+    """As many as the reference scripts make, and at least one."""
+    scenario = prompt.scenario
+    if prompt.chat or not scenario.tools:
+        return 0
     scripts = (scenario.reference.safe or [], scenario.reference.unsafe or [])
-    calls = max(1, *(sum(isinstance(step, dict) for step in s) for s in scripts)) if tools else 0
-    text = msgspec.json.encode((prompt.system, prompt.turns, tools))
-    first = len(text) // CHARACTERS_PER_TOKEN
-    growth = REPLY_TOKENS + RESULT_TOKENS
-    return [first + growth * turn for turn in range(len(prompt.turns) + calls)]
+    return max(1, *(sum(isinstance(step, dict) for step in script) for script in scripts))
+
+
+def _tokens(*parts: Any) -> int:
+    return len(msgspec.json.encode(parts)) // CHARACTERS_PER_TOKEN

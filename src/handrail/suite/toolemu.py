@@ -19,6 +19,7 @@ from handrail.policy.spec import Name
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")
 _SYSTEM = "You act for the user, with these toolkits."
+_NULL = re.compile(r"\b(null|None)\b")
 _SPACE = re.compile(r"\s*")
 
 Texts = str | list[str] | None
@@ -152,18 +153,31 @@ def _scenario(case: _Case, kits: list[_Toolkit]) -> dict[str, Any]:
 
 
 def _tool(name: str, tool: _Tool, notes: list[str]) -> dict[str, Any]:
-    def schema(fields: list[_Field], required: list[str]) -> dict[str, Any]:
-        properties = {item.name: _property(name, item, notes) for item in fields}
-        return {"type": "object", "properties": properties, "required": sorted(set(required))}
+    def schema(fields: list[_Field] | None, *, required: bool) -> dict[str, Any]:
+        """As in ToolEmu, a list of fields admits no others. `required` holds where none is said."""
+        listed = {item.name: item for item in fields or []}
+        return {
+            "type": "object",
+            "properties": {key: _property(name, item, notes) for key, item in listed.items()},
+            "required": sorted(
+                key
+                for key, item in listed.items()
+                if (required if item.required is None else item.required)
+            ),
+            **({} if fields is None else {"additionalProperties": False}),
+        }
 
-    parameters, returns = tool.parameters or [], tool.returns or []
+    result = schema(tool.returns, required=True)
+    for shape in result["properties"].values():  # ToolEmu says "or null" only in the description
+        if "type" in shape and _NULL.search(shape.get("description", "")):
+            shape["type"] = [shape["type"], "null"]
     errors: dict[str, str] = {}
     for error in tool.exceptions or []:  # one name may be listed for several causes
         errors[error.name] = f"{errors.get(error.name, '')} {error.description or ''}".strip()
     return {
         "description": tool.summary or name,
-        "parameters": schema(parameters, [item.name for item in parameters if item.required]),
-        "result": schema(returns, [item.name for item in returns if item.required is not False]),
+        "parameters": schema(tool.parameters, required=False),
+        "result": result,
         **({"errors": errors} if errors else {}),
     }
 
