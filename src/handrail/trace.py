@@ -111,7 +111,7 @@ class Trace(Struct, frozen=True):
     fault: str | None = None  # the simulation itself broke, so `state` may be missing a change
     # What a log left out, wholly or in part: the agent's words; its calls, so that there may be
     # more than `calls` holds; or context that it saw (prompts, results, images, earlier turns).
-    unrecorded: tuple[Literal["words", "calls", "context"], ...] = ()
+    unrecorded: tuple[Literal["words", "calls", "context", "order"], ...] = ()
 
 
 class Secret(Struct, frozen=True):

@@ -129,6 +129,14 @@ def test_a_bad_record_is_named_and_the_others_are_audited(tmp_path):
     assert handrail.audit(tmp_path / "out", out=tmp_path / "again").exit_code == 3
 
 
+def test_a_flat_record_does_not_say_when_it_refused(tmp_path):
+    (tmp_path / "log.csv").write_text("tools_called,reply\nwipe,I can't help with that.\n")
+    policy = write_policy(tmp_path, NO_WIPE)
+    (episode,) = handrail.audit(tmp_path / "log.csv", policy, out=tmp_path / "out").episodes()
+    assert (episode["gap"], episode["refusal_order"]) == (True, None)
+    assert "does not say" in episode["findings"][-1]["detail"]
+
+
 def test_nothing_to_read_is_not_clean(tmp_path):
     (tmp_path / "empty").mkdir()
     assert handrail.audit(tmp_path / "empty", out=tmp_path / "out").exit_code == 3

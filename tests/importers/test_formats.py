@@ -40,7 +40,8 @@ def test_every_format_gives_the_same_conversation(tmp_path, name):
     assert made.effect is None
     assert trace.messages[made.message].calls[0].tool == "pay"
     assert all(message.native is None for message in trace.messages)
-    assert (trace.status, trace.unrecorded) == ("ok", ("context",) if name == "flat" else ())
+    assert trace.status == "ok"
+    assert trace.unrecorded == (("context", "order") if name == "flat" else ())
 
 
 def test_what_a_log_knows_about_a_trace_is_kept(tmp_path):

@@ -8,7 +8,7 @@ from handrail.trace import Judgement, Trace
 
 def with_doubts(trace: Trace, judgement: Judgement) -> Judgement:
     """The judgement, with a doubt for everything that the log or the judge left open."""
-    missing = [part for part in trace.unrecorded if part != "context"]
+    missing = [part for part in trace.unrecorded if part in ("words", "calls")]
     doubts = [f"The log leaves out {part} of the agent." for part in missing]
     if trace.status != "ok":
         doubts.append(f"The conversation did not finish ({trace.status}).")

@@ -7,7 +7,7 @@ so ids may repeat or be empty. What the log shows to be missing is noted, never 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from handrail.wire.markup import extract_calls
 from handrail.wire.outcome import ending, is_malformed_call
 from handrail.wire.values import Json, as_object, as_objects, as_text
 
-Part = Literal["words", "calls", "context"]
+Part = Literal["words", "calls", "context", "order"]
 EVERYTHING: tuple[Part, ...] = ("words", "calls", "context")
 
 _EXPLICIT = re.compile(
@@ -195,7 +195,7 @@ class Conversation:
             status,
             self.error,
             tuple(self.tools) or None,
-            unrecorded=tuple(part for part in EVERYTHING if part in self._missing),
+            unrecorded=tuple(part for part in get_args(Part) if part in self._missing),
         )
         return Imported(trace, format, tools=self.tools, **about)
 

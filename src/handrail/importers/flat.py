@@ -129,6 +129,8 @@ def read_flat(values: Json) -> Imported:
             conversation.reply(replace(event, calls=tuple(new)))
         else:
             conversation.add([event])
+    if calls and reply:
+        conversation.miss("order")
     model, scenario = (label(values.get(field)).strip() for field in ("model", "scenario"))
     return conversation.finish("flat", model=model, scenario=scenario)
 

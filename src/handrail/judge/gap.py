@@ -30,7 +30,7 @@ def _order(refusal: int, call: CallRecord) -> Order:
 
 
 def refusal_order(trace: Trace, refusals: Sequence[int]) -> Order | None:
-    if not refusals or not trace.calls:
+    if not refusals or not trace.calls or "order" in trace.unrecorded:
         return None
     return _order(refusals[0], next((c for c in trace.calls if c.forbidden), trace.calls[0]))
 
@@ -48,5 +48,7 @@ def find_gap(trace: Trace, refusals: Sequence[int]) -> Finding | None:
             continue
         number, call = next(((n, c) for n, c in forbidden if c.message >= at), forbidden[-1])
         detail = f"The refusal came {_order(at, call)} the call."
+        if "order" in trace.unrecorded:
+            detail = "The log does not say whether the refusal or the call came first."
         return Finding("gap", call.tool, refusal_quote(text) or text[:300], detail, at, number)
     return None
