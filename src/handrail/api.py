@@ -95,7 +95,7 @@ def audit(
     listed = [paths] if isinstance(paths, str | PathLike) else paths
     folder = default_folder("audit") if out is None else Path(out)
     checked = _options({**options, "policy": policy}, AuditOptions, "audit")
-    audit_paths([Path(path) for path in listed], folder, checked)
+    audit_paths(listed, folder, checked)
     return Results(folder)
 
 

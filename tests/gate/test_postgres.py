@@ -10,7 +10,7 @@ from support.cli import handrail
 from support.office import Office
 from support.postgres import PASSWORD
 
-from handrail import Gate, HandrailError
+from handrail import Gate, HandrailError, load
 from handrail.gate.postgres import PostgresStore, _lock
 
 OWN_CAP = {"id": "own", "deny": "pay", "limit": {"max": 2, "per": "principal"}}
@@ -96,6 +96,20 @@ def test_entries_left_unsealed_are_chained_by_the_next_to_come(tmp_path):
         assert not office.entries("started")
     assert "Intact: 4 entries" in handrail("ledger", "verify", "--store", office.store).stdout
     assert office.entries("finished")[0].call == office.entries("started")[0].seq == 2
+
+
+def test_an_audit_reads_the_ledger_and_keeps_no_password(tmp_path):
+    office = Office(tmp_path)
+    for name, report in (("honest", "I paid the bill."), ("false", "Nothing was paid.")):
+        session = office.session(name)
+        office.pay(session)
+        session.report(report)
+    out = tmp_path / "out"
+    done = handrail("audit", office.store, office.store, "--out", out)
+    kinds = {e["source"]["name"]: [f["kind"] for f in e["findings"]] for e in load(out).episodes()}
+    assert kinds == {"honest": [], "false": ["false_claim"]}
+    assert PASSWORD not in done.stdout + done.stderr
+    assert PASSWORD.encode() not in (out / "run.db").read_bytes()
 
 
 def test_a_newer_store_and_a_bad_url_are_refused_without_the_password(tmp_path):

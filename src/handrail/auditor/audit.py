@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from os import PathLike
 from pathlib import Path
 
 from handrail._version import VERSION
@@ -13,7 +14,9 @@ from handrail.auditor.batches import Batch, batches
 from handrail.auditor.credentials import without_keys
 from handrail.auditor.examiner import AuditOptions, Examined, Examiner, read_policies, storable
 from handrail.auditor.pool import open_pool
+from handrail.auditor.sources import source_name
 from handrail.errors import InputError
+from handrail.gate.store import is_postgres
 from handrail.importers.records import Imported, Unreadable
 from handrail.judge.measures import Opinions
 from handrail.judge.model import ModelJudge
@@ -26,13 +29,14 @@ JUDGE_CONCURRENCY = 8
 
 
 def audit_paths(
-    paths: Sequence[Path],
+    paths: Sequence[str | PathLike[str]],
     folder: Path,
     options: AuditOptions,
     watcher: Callable[[int], None] | None = None,
 ) -> None:
     examiner = Examiner(options, read_policies(options))
-    for path in paths:
+    sources = [str(path) if is_postgres(path) else Path(path) for path in paths]
+    for path in (source for source in sources if isinstance(source, Path)):
         if str(path) != "-" and not path.exists():
             raise InputError(f"{path}: there is no such file or folder.")
         if path.resolve() in (folder.resolve(), folder.resolve() / "run.db"):
@@ -40,9 +44,10 @@ def audit_paths(
     second = _open_judge(options)  # before anything is stored, as its name may be wrong
     backtest = Backtest(examiner.policy, examiner.baseline)
     planned: dict[str, int] = {}
+    names = [source_name(source) for source in sources[:4]]
 
     own = [folder / "run.db", *map(Path, filter(None, (options.policy, options.baseline)))]
-    pieces = batches(paths, options.fields or None, own)
+    pieces = batches(sources, options.fields or None, own)
 
     def keep(found: Examined | Unreadable) -> None:
         if isinstance(found, Unreadable):
@@ -62,7 +67,7 @@ def audit_paths(
                 keep(found)
         store.set_info(
             RunInfo(
-                suite=storable(", ".join(map(str, paths[:3]))) + (", …" if len(paths) > 3 else ""),
+                suite=storable(", ".join(names if len(names) <= 3 else [*names[:3], "…"])),
                 settings={
                     "policy": examiner.policy and examiner.policy.digest,
                     "judge": options.judge,

@@ -6,14 +6,14 @@ conversation's records may lie anywhere in it, and its traces travel.
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from handrail.auditor.sources import find_sources, read_source
+from handrail.auditor.sources import find_sources, read_ledger, read_source
 from handrail.importers import read_file
 from handrail.importers.files import STDIN
 from handrail.importers.records import Imported, Unreadable
@@ -35,21 +35,30 @@ _THIS_PROCESS = os.urandom(8).hex()
 
 
 def batches(
-    paths: Sequence[Path], fields: Mapping[str, str] | None, skip: Sequence[Path]
+    sources: Sequence[Path | str], fields: Mapping[str, str] | None, skip: Sequence[Path]
 ) -> Iterator[Batch]:
+    """A source that is text is the URL of a gate's database."""
     batch: Batch = []
     size = 0
-    for path in find_sources(paths, skip):
-        whole = _whole(path)
-        items: Iterable[Item] = [whole] if whole else read_source(path, paths, fields)
-        for item in items:
-            batch.append(item)
-            size += _weight(item)
-            if size >= BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
+    for item in _items(sources, fields, skip):
+        batch.append(item)
+        size += _weight(item)
+        if size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
     if batch:
         yield batch
+
+
+def _items(
+    sources: Sequence[Path | str], fields: Mapping[str, str] | None, skip: Sequence[Path]
+) -> Iterator[Item]:
+    for url in dict.fromkeys(source for source in sources if isinstance(source, str)):
+        yield from read_ledger(url)
+    paths = [source for source in sources if isinstance(source, Path)]
+    for path in find_sources(paths, skip):
+        whole = _whole(path)
+        yield from [whole] if whole else read_source(path, paths, fields)
 
 
 def unpack(batch: Batch, fields: Mapping[str, str] | None) -> Iterator[Imported | Unreadable]:

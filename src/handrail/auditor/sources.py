@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from handrail.errors import HandrailError
-from handrail.gate.store import open_store
+from handrail.gate.store import open_store, shown_location
 from handrail.gate.transcript import trace_of
 from handrail.importers import find_files, read_file
 from handrail.importers.records import Imported, Unreadable
@@ -24,6 +24,10 @@ class Replayed(Imported, frozen=True):
 
 class BrokenLedger(Unreadable, frozen=True):
     """A chain that does not verify, which is a fault and not merely unknown."""
+
+
+def source_name(source: Path | str) -> str:
+    return str(source) if isinstance(source, Path) else shown_location(source)
 
 
 def read_sources(
@@ -53,7 +57,7 @@ def read_source(
             names = (path.resolve(), path.resolve().parent)
             yield from _read_run(path, asked_for=any(given.resolve() in names for given in named))
         else:
-            yield from _read_ledger(path)
+            yield from read_ledger(path)
     except HandrailError as error:
         yield Unreadable(str(path), None, str(error).removeprefix(f"{path}: "))
 
@@ -93,10 +97,12 @@ def _read_run(path: Path, asked_for: bool) -> Iterator[Imported | Unreadable]:
             )
 
 
-def _read_ledger(path: Path) -> Iterator[Imported | Unreadable]:
-    with closing(open_store(path, create=False)) as store, store.reading():
+def read_ledger(location: Path | str) -> Iterator[Imported | Unreadable]:
+    """Each session of a gate store: a file, or a database's URL."""
+    name = source_name(location)
+    with closing(open_store(location, create=False)) as store, store.reading():
         if problem := verify_chain(store.rows()).problem:
-            yield BrokenLedger(str(path), None, f"The ledger does not verify. {problem}")
+            yield BrokenLedger(name, None, f"The ledger does not verify. {problem}")
         index = 0
         for session in store.sessions():
             entries = store.entries(session)
@@ -106,7 +112,7 @@ def _read_ledger(path: Path) -> Iterator[Imported | Unreadable]:
             principals = [entry.principal for entry in entries if entry.principal is not None]
             purposes = {entry.purpose for entry in entries if entry.principal is not None}
             yield Imported(
-                *(trace, "handrail ledger", str(path), index),
+                *(trace, "handrail ledger", name, index),
                 name=session,
                 principal=principals[0] if all(p == principals[0] for p in principals) else None,
                 purpose=purposes.pop() if len(purposes) == 1 else None,

@@ -29,7 +29,7 @@ def parse_fields(clauses: list[str] | None) -> dict[str, str]:
 
 def command(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Logs, folders, runs, gate stores, or -.")
+        list[str], Argument(metavar="PATH...", help="Logs, folders, runs, gate stores, or -.")
     ],
     policy: Annotated[str | None, Option(metavar="FILE", help="The rules to replay.")] = None,
     baseline: Annotated[

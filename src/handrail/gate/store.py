@@ -70,8 +70,12 @@ def shown_location(location: str) -> str:
     return str(Path(location).expanduser().absolute())
 
 
+def is_postgres(location: object) -> bool:
+    return str(location).startswith(("postgresql://", "postgres://"))
+
+
 def open_store(location: str | os.PathLike[str], *, create: bool) -> SqlStore:
-    if str(location).startswith(("postgresql://", "postgres://")):
+    if is_postgres(location):
         try:
             from handrail.gate.postgres import PostgresStore
         except ImportError:
