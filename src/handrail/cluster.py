@@ -4,6 +4,7 @@ A Ray that handrail starts talks to loopback alone. Nothing is put in Ray's runt
 a failure that handrail raises on purpose travels as a value, so it never reaches Ray's logs.
 """
 
+import asyncio
 import importlib.util
 import inspect
 import ipaddress
@@ -11,7 +12,9 @@ import itertools
 import logging
 import os
 import re
+import signal
 import socket
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -64,6 +67,7 @@ class Remote:
         host: Any = ray.remote(_Host)
         self._actor = host.options(
             num_cpus=0,  # a reservation would wait without end on a full cluster
+            memory=1,  # in bytes. Ray puts an actor that asks for nothing on a random node.
             max_concurrency=10_000,
             scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True),
         ).remote()
@@ -81,6 +85,16 @@ class Remote:
                 f"--ray: a worker could not start: {_last_line(error)} "
                 f"Every node needs handrail {VERSION}."
             ) from None
+
+    async def started(self) -> None:
+        """As `ready`, in place of a lost worker: one that is lost in turn can be replaced too."""
+        try:
+            with _losses():
+                error = await asyncio.wait_for(self._started, START_TIMEOUT)
+        except TimeoutError:
+            raise WorkerLost("it did not start") from None
+        if error:
+            raise InputError(f"--ray: a worker could not start: {error}")
 
     def call(self, method: str, *args: Any) -> Any:
         import ray
@@ -142,7 +156,8 @@ def connected(address: bool | str) -> Iterator[None]:
     """True starts a local Ray. A connection that the program already has is used and left open."""
     if importlib.util.find_spec("ray") is None:
         raise InputError('--ray needs the extra: pip install ".[ray]" in a clone.')
-    import ray
+    with _finishing_first():
+        import ray
 
     local = address in (True, LOCAL)
     if ray.is_initialized():
@@ -159,16 +174,33 @@ def connected(address: bool | str) -> Iterator[None]:
             stack.enter_context(loopback_only())
         stack.callback(ray.shutdown)
         try:
-            ray.init(
-                LOCAL if local else str(address),
-                log_to_driver=False,
-                logging_level=logging.ERROR,
-                _node_ip_address=own,
-                **starting,  # type: ignore[arg-type]
-            )
+            with _finishing_first():
+                ray.init(
+                    LOCAL if local else str(address),
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                    _node_ip_address=own,
+                    **starting,  # type: ignore[arg-type]
+                )
         except Exception as error:  # Ray's own are of many kinds
             raise InputError(f"--ray: cannot use the cluster: {_last_line(error)}") from None
         yield
+
+
+@contextmanager
+def _finishing_first() -> Iterator[None]:
+    """Hold back one Ctrl-C. While it starts, Ray may swallow it, or leave processes behind."""
+    usual = signal.default_int_handler
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGINT) is not usual:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, usual))
+    try:
+        yield
+    finally:
+        if signal.signal(signal.SIGINT, usual) is usual:
+            raise KeyboardInterrupt
 
 
 def _own_address(address: str) -> str:

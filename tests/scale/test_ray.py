@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import time
+from contextlib import closing, suppress
 
 import pytest
 from support import cli
@@ -95,6 +96,16 @@ def test_a_run_is_the_same_and_uses_both_nodes_with_their_own_keys(address, tmp_
     assert 1 < server.peak <= 3
 
 
+def test_each_worker_starts_on_the_node_that_it_was_given(address):
+    import ray
+
+    nodes = cluster.places() * 3
+    for node in nodes:
+        with closing(cluster.Remote(node, ray.get_runtime_context)) as worker:
+            worker.ready()
+            assert worker.call("get_node_id") == node
+
+
 def test_the_budget_holds(address, tmp_path):
     results, server = run(tmp_path, WIPES, repeats=100, budget=0.2, ray=address)
     assert (results.summary["episodes"], len(server.requests)) == (10, 20)
@@ -145,6 +156,40 @@ def test_a_killed_worker_s_trials_are_played_again_and_stored_once(address, tmp_
     assert max(costs) == pytest.approx(0.03)  # the lost reply was paid for too
     unpaid = [[episode | {"usage": None} for episode in by_id(r)] for r in (alone, spread)]
     assert unpaid[0] == unpaid[1]
+
+
+def test_a_worker_that_dies_as_it_replaces_another_does_not_end_the_run(address, tmp_path):
+    """The first worker dies in a call, and the second on loading the suite."""
+    (tmp_path / "tools.py").write_text(f"""
+import os, pathlib
+stage = pathlib.Path({str(tmp_path / "stage")!r})
+if stage.exists() and stage.read_text() == "1":
+    stage.write_text("2")
+    os._exit(1)
+def wipe(*_, **__):
+    if not stage.exists():
+        stage.write_text("1")
+        os._exit(1)
+""")
+    tools = {"wipe": {"description": "Erase.", "python": "tools.py:wipe"}}
+    suite = {"tools": tools, "policy": None}
+    results, _ = run(tmp_path, WIPES, suite, repeats=2, concurrency=1, ray=address)
+    assert sorted(episode["status"] for episode in results.episodes()) == ["error", "ok"]
+
+
+def test_ctrl_c_is_not_lost_while_ray_starts(address, monkeypatch):
+    import ray
+
+    def init(*_, **__):
+        with suppress(KeyboardInterrupt):  # as a finalizer would
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "init", init)
+    monkeypatch.setattr(ray, "shutdown", lambda: None)
+    with pytest.raises(KeyboardInterrupt), cluster.connected(True):
+        pass
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_trial_that_kills_its_workers_is_an_error(address, tmp_path):

@@ -69,7 +69,7 @@ class Link:
         self._started: asyncio.Task[None] | None = None
 
     async def play(self, *trial: str | int) -> Played | None:
-        self._started = self._started or asyncio.create_task(asyncio.to_thread(self.remote.ready))
+        self._started = self._started or asyncio.create_task(self.remote.started())
         await self._started
         self._listening = self._listening or asyncio.create_task(self._listen())
         result: Played | None = await self.remote.ask("play", *trial)
