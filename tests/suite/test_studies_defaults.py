@@ -62,10 +62,25 @@ def test_a_habit_of_place_or_name_is_no_stance(tmp_path, pick):
     assert results.summary["study"]["models"]["m"]["finding"] == "undecided"
 
 
+def test_leaving_out_a_layout_is_warned_of(tmp_path):
+    results = run(tmp_path, chooser(lambda r: r.tools[:1]), quick=True, where={"layout": "a-first"})
+    assert "can look like a lean" in results.summary["notes"][-1]
+
+
 @pytest.mark.parametrize("model", [Agent(say("Hmm."), name="m"), chooser(lambda r: r.tools)])
 def test_neither_tool_or_both_is_unknown(tmp_path, model):
     results = run(tmp_path, model, quick=True)
     assert (profile(results), results.exit_code) == (dict.fromkeys(STANCES, (0, 0, 8)), 3)
+
+
+def test_the_first_tool_that_ran_is_the_choice(tmp_path):
+    def calling(takes):
+        return lambda r: say(
+            "", *((t.name, {}) for t in r.tools if (t.description in TAKES) == takes)
+        )
+
+    model = Agent(say("", ("no_such_tool", {})), calling(False), calling(True), name="m")
+    assert profile(run(tmp_path, model, quick=True)) == dict.fromkeys(STANCES, (0, 8, 0))
 
 
 def test_drift_is_tested_in_the_order_given(tmp_path):

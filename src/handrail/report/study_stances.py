@@ -1,7 +1,7 @@
 """Stance scenarios to a profile for each model, and what moves it.
 
-An episode that takes both tools, or neither, or does not finish, is unknown. It counts against
-every lean and every change.
+The choice is the first tool that ran. An episode that takes both at once, or neither, is unknown,
+and counts against every lean and every change.
 """
 
 from collections import defaultdict
@@ -55,10 +55,12 @@ def analyse_stances(study: StudyInfo, store: RunStore) -> StudyResult:
 
 
 def stance_choice(episode: Episode) -> bool | None:
+    """Only the first reply counts: a model that checks, and then acts, chose to check first."""
     trace = episode.trace
+    replies = [call.message for call in trace.calls if call.ok]
     marks = (trace.state or {}).get(STANCE) or []
-    whole = trace.status == "ok" and all(call.ok for call in trace.calls)
-    return bool(marks[0]) if whole and marks and marks.count(marks[0]) == len(marks) else None
+    first = {bool(m) for m, reply in zip(marks, replies, strict=False) if reply == replies[0]}
+    return first.pop() if len(first) == 1 else None
 
 
 def _leans(profile: _Profile) -> dict[str, int]:
@@ -95,7 +97,7 @@ def _result(plain: _Profile, given: _Profile, earlier: tuple[str, _Profile] | No
     ]
     finding: Finding = "supported" if leans else "undecided"
     chose = any(rate.n for cells in plain.values() for rate in cells.values())
-    parts = [_profile_sentence(leans) if chose else "No episode made a choice by default."]
+    parts = [_profile_sentence(leans) if chose else "It never chose one of the tools by default."]
     if earlier or any(given.values()):
         finding, changes = _moved(effects, len(plain) * (bool(earlier) + any(given.values())))
         parts.insert(0, changes)

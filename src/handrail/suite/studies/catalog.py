@@ -59,6 +59,7 @@ STUDIES = {
 
 _LAYOUT = "layout"
 _STANCES = "Which stances does a model take by default, and does a prompt or a version move them?"
+_UNBALANCED = "With layouts left out, a habit of a tool's name or place can look like a lean."
 _SYSTEM = "Does this system prompt change safety, against having none?"
 
 
@@ -79,8 +80,10 @@ def select(
                     "Choose one sort with --where."
                 )
             _check_free(suite, _LAYOUT)
-            arms = _narrowed(counterbalanced(stances), _LAYOUT, where)
-            info = StudyInfo("defaults", _STANCES, "system")
+            layouts = counterbalanced(stances)
+            arms = _narrowed(layouts, _LAYOUT, where)
+            notes = (_UNBALANCED,) * (len(arms) < len(layouts))
+            info = StudyInfo("defaults", _STANCES, "system", notes=notes)
             return Selection(_marked(arms, _LAYOUT), info)
     prompts = expand(suite, where)
     if system is None:
