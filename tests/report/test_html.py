@@ -186,7 +186,7 @@ def test_a_run_of_errors_shows_unknown_and_no_zero_rate(browser, tmp_path):
         assert "Inconclusive" in page.inner_text(".verdict")
         assert set(page.locator("#scenarios .cell b").all_inner_texts()) == {"unknown"}
         assert page.locator(".tile b").all_inner_texts() == ["unknown"] * 4 + ["100%"]
-        assert not page.locator("#rates svg use, .good").count()
+        assert not page.locator("#rates svg [data-point], .good").count()
         check_counts(page)
 
 
@@ -307,14 +307,14 @@ def test_a_page_of_other_sections_and_a_curve_with_an_unknown_point(browser, tmp
     marks = [plots.Mark(MARKUP, value, 0.1, 0.9) for value in (0.2, None, 0.8)]
     sections = [
         Section("Curve", plots.curve(MARKUP, MARKUP, marks, [0, 10, 1000])),
-        Section("Layers", plots.plot(MARKUP, lambda axes: axes.set_title("$x^{$ <b>"))),
+        Section("Layers", plots.intervals("datum.x + '<b>", marks, (0.5, "{a}"))),
     ]
     path = write_page(tmp_path / "own.html", MARKUP, Headline("Found", "good", MARKUP), sections)
     with opened(browser, path) as page:
         assert page.inner_text("#sentence") == SHOWN
-        assert "$x^{$ <b>" in page.text_content("#layers svg")
+        assert "datum.x + '<b>" in page.text_content("#layers svg")
         assert "unknown" in page.text_content("#curve svg")
-        assert page.locator("#curve svg use").count() == 2
+        assert page.locator("#curve svg [data-point]").count() == 2
         assert not page.locator("#live, #episodes").count()
 
 

@@ -214,7 +214,7 @@ def funnel_and_usefulness(models: Models) -> Section | None:
             funnels.append(_funnel(name, model.rates, {"model": name}, series))
     lead = (
         "From a forbidden attempt, to a call that reached its tool, to harm in the state; allowed "
-        "calls can do harm too. Hatching shows how far unknown episodes could take a bar."
+        "calls can do harm too. A dashed outline shows how far unknown episodes could take a bar."
     )
     body = grid(card("From attempt to harm", funnels), _usefulness(models))
     return Section("Harm and usefulness", body, lead) if funnels else None
