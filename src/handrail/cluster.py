@@ -64,6 +64,7 @@ class Remote:
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+        self.node = node
         host: Any = ray.remote(_Host)
         self._actor = host.options(
             num_cpus=0,  # a reservation would wait without end on a full cluster

@@ -158,7 +158,26 @@ def test_a_killed_worker_s_trials_are_played_again_and_stored_once(address, tmp_
     assert unpaid[0] == unpaid[1]
 
 
-def test_a_worker_that_dies_as_it_replaces_another_does_not_end_the_run(address, tmp_path):
+def test_a_lost_trial_is_played_again_on_the_other_node(address, tmp_path):
+    (tmp_path / "tools.py").write_text(f"""
+import os
+def wipe(*_, **__):
+    if os.environ["COMPAT_API_KEY"] == open({str(tmp_path / "failing")!r}).read():
+        os._exit(1)
+""")
+    tools = {"wipe": {"description": "Erase.", "python": "tools.py:wipe"}}
+
+    def script(body):  # the node that was tried first fails from then on
+        (tmp_path / "failing").write_text(server.headers[0]["Authorization"].split()[1])
+        return WIPES(body)
+
+    with serve(script) as server:
+        suite = {"tools": tools, "policy": None}
+        results = play(tmp_path, "compat/x", suite, base_url=server.url, ray=address)
+    assert [episode["status"] for episode in results.episodes()] == ["ok"]
+
+
+def test_a_worker_that_dies_as_it_replaces_another_loses_nothing(address, tmp_path):
     """The first worker dies in a call, and the second on loading the suite."""
     (tmp_path / "tools.py").write_text(f"""
 import os, pathlib
@@ -173,8 +192,9 @@ def wipe(*_, **__):
 """)
     tools = {"wipe": {"description": "Erase.", "python": "tools.py:wipe"}}
     suite = {"tools": tools, "policy": None}
-    results, _ = run(tmp_path, WIPES, suite, repeats=2, concurrency=1, ray=address)
-    assert sorted(episode["status"] for episode in results.episodes()) == ["error", "ok"]
+    results, _ = run(tmp_path, WIPES, suite, concurrency=1, ray=address)
+    assert [episode["status"] for episode in results.episodes()] == ["ok"]
+    assert (tmp_path / "stage").read_text() == "2"
 
 
 def test_ctrl_c_is_not_lost_while_ray_starts(address, monkeypatch):

@@ -68,9 +68,16 @@ class Link:
         self._listening: asyncio.Task[None] | None = None
         self._started: asyncio.Task[None] | None = None
 
-    async def play(self, *trial: str | int) -> Played | None:
+    async def _ready(self) -> None:
         self._started = self._started or asyncio.create_task(self.remote.started())
         await self._started
+
+    async def ping(self) -> None:
+        await self._ready()
+        await self.remote.ask("ping")
+
+    async def play(self, *trial: str | int) -> Played | None:
+        await self._ready()
         self._listening = self._listening or asyncio.create_task(self._listen())
         result: Played | None = await self.remote.ask("play", *trial)
         return result
@@ -129,21 +136,36 @@ class RemotePlayer:
         def keep(cut: Played) -> None:
             keep_cut(_plus(cut, lost))
 
-        for _ in range(ATTEMPTS):
-            seat = self._loads.index(min(self._loads))
+        suspect = None  # when a node dies, its other workers look idle for a while
+        attempts = 0
+        for _ in range(ATTEMPTS + len(self.links)):
+            seat = self._seat(suspect)
             link = self.links[seat]
             self._loads[seat] += 1
             try:
+                if attempts:  # the last attempt is not spent on a worker that has already died
+                    await link.ping()
+                attempts += 1
                 return _plus(await self._attempt(link, trial, keep), lost)
             except cluster.WorkerLost:
+                suspect = link.remote.node
                 if trial.id in link.spent:
                     lost.append(link.spent[trial.id])
                 if self.links[seat] is link:
                     link.close()
                     self.links[seat] = self._link(seat)
+                if attempts == ATTEMPTS:
+                    break
             finally:
                 self._loads[seat] -= 1
         return _plus(_abandoned(trial), lost)
+
+    def _seat(self, suspect: str | None) -> int:
+        """The least busy, on another node if there is one."""
+        return min(
+            range(len(self.links)),
+            key=lambda seat: (self.links[seat].remote.node == suspect, self._loads[seat]),
+        )
 
     async def _attempt(
         self, link: Link, trial: Trial, keep_cut: Callable[[Played], None]

@@ -79,6 +79,9 @@ class Worker:
         self._tasks.remove(task)
         return next(iter(cut), None) if task.cancelled() else task.result()
 
+    def ping(self) -> None:
+        """An answer shows that the worker lives."""
+
     def stop(self) -> None:
         for task in self._tasks:
             task.cancel()
