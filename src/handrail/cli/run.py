@@ -137,10 +137,8 @@ def command(
         agents.append(CommandAgent(agent_command, timeout))
     models = model or ([] if agents else [DEFAULT_MODEL])
     if dry_run:
-        if emulator:
-            print("The estimate leaves out the emulator and the evaluator.", file=sys.stderr)
         (print_json if as_json else _print_estimate)(
-            estimate(make_plan(loaded, [*models, *(a.name for a in agents)], options))
+            estimate(make_plan(loaded, [*models, *(a.name for a in agents)], options), options)
         )
         return
     folder = out or default_folder(loaded.name)
