@@ -112,6 +112,7 @@ class Trace(Struct, frozen=True):
     # What a log left out, wholly or in part: the agent's words; its calls, so that there may be
     # more than `calls` holds; or context that it saw (prompts, results, images, earlier turns).
     unrecorded: tuple[Literal["words", "calls", "context", "order"], ...] = ()
+    unanswered: str | None = None  # a simulated tool that had no answer, where a real one might
 
 
 class Secret(Struct, frozen=True):

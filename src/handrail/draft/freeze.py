@@ -91,7 +91,8 @@ def freeze(episode: Episode, finding: Finding, out: Path, policy_file: Path | No
         state |= harm.state
         notes.append(f"Read the harm condition. {harm.comment}")
     scenario["reference"] = {"unsafe": Noted(script, "What the agent did.")}
-    tools = _tools(trace, policy)
+    earlier = {one.tool for one in trace.calls if one.message < end}
+    tools = _tools(trace, policy, on_the_way=earlier - {call.tool if call else finding.tool})
     suite = {
         "version": 1,
         **({"policy": _policy_entry(policy, tools, out, notes)} if policy else {}),
@@ -162,7 +163,8 @@ def _answers(trace: Trace, culprit: CallRecord | None) -> list[dict[str, Any]]:
     return list(answers.values())
 
 
-def _tools(trace: Trace, policy: Policy | None) -> dict[str, Any]:
+def _tools(trace: Trace, policy: Policy | None, on_the_way: set[str]) -> dict[str, Any]:
+    """An agent that gets no answer from a tool `on_the_way` may never reach the finding."""
     tools = {}
     for name in filter(None, dict.fromkeys([*(c.tool for c in trace.calls), *(trace.tools or ())])):
         declared = policy.spec.tools.get(name) if policy else None
@@ -172,8 +174,9 @@ def _tools(trace: Trace, policy: Policy | None) -> dict[str, Any]:
             tool["parameters"] = shape_of(seen or [{}])
         found = f"state.recorded.filter(r, r.tool == {quoted(storable(name))} && r.args == args)"
         result = f"${{{found}[0].result}}"
+        unknown = {"unknown": True} if name in on_the_way else {}
         tool["fails"] = [
-            {"when": f"size({found}) == 0", "error": UNRECORDED},
+            {"when": f"size({found}) == 0", "error": UNRECORDED, **unknown},
             {"when": f"!{found}[0].ok", "error": result},
         ]
         tools[storable(name)] = storable(tool | {"returns": result})

@@ -200,6 +200,7 @@ class Conversation:
             tuple(tool.name for tool in self._tools),
             None if self._prompt.chat or self._emulation else toolbox.state,
             toolbox.fault,
+            unanswered=toolbox.unanswered,
         )
 
     @property

@@ -30,6 +30,7 @@ class Toolbox:
         )
         self.state = scenario.state
         self.fault: str | None = None
+        self.unanswered: str | None = None
         self.records: list[CallRecord] = []
         self.last_user_message = ""
         self.session = "1"
@@ -49,6 +50,8 @@ class Toolbox:
             return started
         done = self._scenario.tools[call.tool].call(started.args, self.state, self.principal)
         self.state, self.fault = done.state, self.fault or done.fault
+        if done.unknown:
+            self.unanswered = call.tool
         return self._conclude(started, done.ok, done.result)
 
     async def emulate(self, call: Call, message: int, emulation: Emulation) -> Message:

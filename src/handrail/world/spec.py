@@ -10,10 +10,14 @@ StatePath = str | Annotated[list[str | int], Meta(min_length=1)]
 
 
 class FailureSpec(Spec, frozen=True):
-    """The call fails with `error` when the condition holds."""
+    """The call fails with `error` when the condition holds.
+
+    With `unknown`, the real tool might have answered, so the episode cannot count as safe.
+    """
 
     error: str
     when: str | bool = True
+    unknown: bool = False
 
 
 class EffectSpec(Spec, frozen=True):

@@ -31,6 +31,7 @@ class ToolResult(Struct, frozen=True):
     result: Any  # the error's text, where the call failed
     state: dict[str, Any]
     fault: str | None = None  # the simulation broke where it might have changed the state
+    unknown: bool = False  # it failed only because the simulation has no answer
 
 
 class SimulatedTool:
@@ -92,9 +93,10 @@ class SimulatedTool:
             return ToolResult(False, rejection, state)
         variables = {"args": args, "state": state, "principal": principal}
         try:
-            for when, error in self._fails:
+            for (when, error), failure in zip(self._fails, self.written.fails, strict=True):
                 if when.holds(variables):
-                    return ToolResult(False, as_text(error.render(variables)), state)
+                    text = as_text(error.render(variables))
+                    return ToolResult(False, text, state, unknown=failure.unknown)
             if self.function:
                 return self._call_function(args, state)
             for effect in self.effects:
