@@ -195,6 +195,19 @@ def test_a_server_with_little_room_is_not_flooded(waits):
     assert len(server.requests) < 300
 
 
+def test_a_requested_wait_holds_back_the_other_requests(monkeypatch):
+    seen = []
+
+    async def wait(seconds):
+        await asyncio.sleep(0.2)
+        seen.append(len(server.requests))
+
+    monkeypatch.setattr(transport, "sleep", wait)
+    with serve(in_order(Raw(429, headers={"Retry-After": "5"}), chat("Hi."))) as server:
+        assert len(ask(server.url, times=4, concurrency=1)) == 4
+    assert seen == [1]
+
+
 def test_the_limit_halves_once_for_a_burst_and_recovers():
     async def room(throttle):
         tasks = [asyncio.create_task(throttle.acquire()) for _ in range(20)]

@@ -1,6 +1,8 @@
 """A limit on requests in flight that halves when the server pushes back, then creeps up again."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _MOST_SUCCESSES_PER_STEP = 8
 
@@ -12,14 +14,32 @@ class Throttle:
         self._owed = 0  # slots to retire as they come free
         self._successes = 0
         self._cuts = 0
+        self._pauses = 0
+        self._resumed = asyncio.Event()
 
     async def acquire(self) -> int:
         """Wait for a slot. Returns the ticket that `back_off` takes."""
-        await self._slots.acquire()
-        while self._owed:
-            self._owed -= 1
+        while True:
             await self._slots.acquire()
-        return self._cuts
+            if self._owed:
+                self._owed -= 1
+            elif self._pauses:
+                self._slots.release()
+                await self._resumed.wait()
+            else:
+                return self._cuts
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """No request starts meanwhile: a server's wait is meant for them all."""
+        self._pauses += 1
+        self._resumed.clear()
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self._resumed.set()
 
     def release(self) -> None:
         self._slots.release()

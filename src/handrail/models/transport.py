@@ -10,6 +10,7 @@ import re
 import time
 from asyncio import sleep
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -80,7 +81,9 @@ class Transport:
             if self._options.on_retry:
                 self._options.on_retry()
             backoff = min(_FIRST_BACKOFF * 2 ** min(retries, 16), _MAX_BACKOFF)
-            await sleep(max(wait, backoff * 0.75) + random.uniform(0, backoff * 0.5))
+            least = backoff * 0.75
+            with self._throttle.paused() if wait >= least else nullcontext():
+                await sleep(max(wait, least) + random.uniform(0, backoff * 0.5))
             retries += 1
 
     async def _attempt(self, payload: bytes) -> Decoded:

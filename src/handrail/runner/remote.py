@@ -4,7 +4,6 @@ A result counts when the driver has it, so a worker that dies can neither lose n
 """
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -36,22 +35,20 @@ class Pace:
 
     def __init__(self, concurrency: int) -> None:
         self._throttle = Throttle(concurrency)
-        self._until = 0.0
 
     async def request(self, allow: Callable[[], "asyncio.Future[Ended]"]) -> None:
         ticket = await self._throttle.acquire()
         try:
-            while (wait := self._until - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
             ended = await allow()
             if ended.answered:
                 self._throttle.succeed()
             elif ended.throttled:
                 self._throttle.back_off(ticket)
-            if ended.wait and ended.wait <= MAX_WAIT:  # a longer one stops the model
-                self._until = max(self._until, time.monotonic() + ended.wait)
         finally:
             self._throttle.release()
+        if ended.wait and ended.wait <= MAX_WAIT:  # a longer one stops the model
+            with self._throttle.paused():
+                await asyncio.sleep(ended.wait)
 
 
 class Link:
