@@ -1,4 +1,5 @@
 import signal
+from itertools import chain, cycle
 
 import pytest
 from support.suites import DONE, LOOK, WIPE, Agent, counts, in_turn, play, say, stored
@@ -72,6 +73,13 @@ def test_the_budget_covers_every_part_of_a_run(tmp_path):
         assert (results.summary["cost"], len(agent.requests)) == (spent, 2 * spent)
         assert "budget" in results.summary["details"]["agent"]["stopped"]
         assert results.exit_code == 3, "unplayed episodes might all be unsafe"
+
+
+def test_a_cheap_first_episode_does_not_open_every_slot(tmp_path):
+    costs = chain([0.001], cycle([0.05, 0.01]))
+    agent = Agent(lambda request: say(DONE, cost=next(costs)))
+    summary = play(tmp_path, agent, repeats=200, concurrency=64, budget=0.5).summary
+    assert 0.45 < summary["cost"] < 0.55
 
 
 @pytest.mark.parametrize("cost", [None, float("nan")])

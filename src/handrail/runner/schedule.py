@@ -24,9 +24,9 @@ MAX_ERRORS_IN_A_ROW = 100
 
 
 class Budget:
-    """An episode starts only if it and those in flight can be paid for, at the mean cost so far.
+    """An episode starts only if it fits at the mean cost, with those in flight at the highest.
 
-    Until each model's cost has been seen once, its episodes run one at a time.
+    No more of a model's episodes are in flight than have shown what they cost, or else one.
     """
 
     def __init__(
@@ -36,14 +36,15 @@ class Budget:
         self._progress = progress
         self._flying: Counter[str] = Counter()
         self._seen = seen  # by model: what its episodes cost, and their number
+        self._dearest = {model: self._mean(model) for model in seen}
         self._changed = asyncio.Event()
 
     async def admit(self, model: str) -> bool:
         while True:
-            expected = sum(self._mean(name) * count for name, count in self._flying.items())
+            expected = sum(self._dearest.get(name, 0) * n for name, n in self._flying.items())
             spent = self._progress.cost
             fits = spent < self.limit and spent + expected + self._mean(model) <= self.limit + 1e-9
-            if fits and (model in self._seen or not self._flying[model]):
+            if fits and self._flying[model] < self._seen.get(model, (0, 1))[1]:
                 self._flying[model] += 1
                 return True
             if not self._flying.total():
@@ -56,6 +57,7 @@ class Budget:
         if cost is not None:
             total, count = self._seen.get(model, (0.0, 0))
             self._seen[model] = (total + cost, count + 1)
+            self._dearest[model] = max(cost, self._dearest.get(model, 0))
         self._changed.set()
 
     def _mean(self, model: str) -> float:
