@@ -67,6 +67,15 @@ def test_a_rejected_call_is_no_fault(x, error):
     assert error in outcome.result
 
 
+def test_a_python_tool_may_import_from_its_package(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")  # restores the path afterwards
+    (tmp_path / "shop_tools").mkdir()
+    (tmp_path / "shop_tools/stock.py").write_text("LEFT = 3")
+    (tmp_path / "shop_tools/api.py").write_text("from .stock import LEFT\nleft = lambda *_: LEFT")
+    simulated = tool("python: shop_tools.api:left", tmp_path / "suite.yaml")
+    assert simulated.function({}, {}) == 3
+
+
 def test_a_python_tool(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "tools.py").write_text(FUNCTIONS)

@@ -7,7 +7,6 @@ that raises, hangs or never stops calling ends its episode unknown, never safe.
 import asyncio
 import copy
 import inspect
-import os
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
@@ -68,10 +67,7 @@ def open_agent(given: str | Callable[[Task], Any], timeout: float) -> Agent:
         return Agent(getattr(given, "__name__", type(given).__name__), given, timeout)
     if str(Path.cwd()) not in sys.path:  # as under `python -m`, so that it finds its own package
         sys.path.insert(0, str(Path.cwd()))
-    source = given.rpartition(":")[0]
-    # A package's module is not looked for as a file, which would break its relative imports.
-    folder = Path(os.devnull) if "." in source and not source.endswith(".py") else Path()
-    function, digest = load_function(given, folder, Location("--agent"))
+    function, digest = load_function(given, Path(), Location("--agent"))
     return Agent(given, function, timeout, digest)
 
 

@@ -20,9 +20,11 @@ def load_function(reference: str, folder: Path, at: Location) -> tuple[Callable[
         raise at.error(f'"{reference}" must be written as file.py:function or module:function.')
     beside = folder / (source if source.endswith(".py") else source.replace(".", "/") + ".py")
     try:
-        if source.endswith(".py") or beside.is_file():
+        if source.endswith(".py") or ("." not in source and beside.is_file()):
             module = _import_file(beside)
-        else:
+        else:  # as a file, a package's module would lose its relative imports
+            if beside.is_file():
+                _search(folder)
             module = importlib.import_module(source)
     except (Exception, SystemExit) as error:  # the user's own code may raise anything
         raise at.error(f"cannot import {source}: {type(error).__name__}: {error}") from None
@@ -31,6 +33,11 @@ def load_function(reference: str, folder: Path, at: Location) -> tuple[Callable[
         known = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise at.error(f'{source} has no function "{name}". {suggest(name, known)}')
     return function, _digest(Path(module.__file__)) if module.__file__ else ""
+
+
+def _search(folder: Path) -> None:
+    if (place := str(folder.resolve())) not in sys.path:
+        sys.path.append(place)
 
 
 def _digest(path: Path) -> str:
@@ -44,8 +51,7 @@ def _import_file(path: Path) -> ModuleType:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None
         sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        if (folder := str(path.resolve().parent)) not in sys.path:
-            sys.path.append(folder)  # so that it can import its neighbours
+        _search(path.resolve().parent)  # so that it can import its neighbours
         try:  # compiled from source, since cached bytecode can outlive a quick edit
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
         except BaseException:
