@@ -31,7 +31,8 @@ _SIGNS = tuple(
     )
 )
 _VALUE = rb"""\\*+["']?\s*+[:=]\s*+\\*+["']?(?=[a-z_./+=~-]*+\d)([\w./+=~-]{8,200})"""
-_NAMED = tuple(re.compile(name + _VALUE) for name in (b"key", b"token", b"secret", b"password"))
+_NAMES = (rb"ke(?:y|(?<=toke)n)", rb"cret(?<=secret)", rb"word(?<=password)")
+_NAMED = tuple(re.compile(name + _VALUE) for name in _NAMES)
 # A bare `key` or `token` is as likely to be a ticket's or a page's.
 _CREDENTIAL = re.compile(
     rb"(?:(?:api|access|secret|private|auth|refresh)[_ -]?(?:key|token)|secret|password)\W*$"
@@ -55,5 +56,5 @@ def _named_keys(data: bytes) -> Iterator[bytes]:
         start, end = found.span(1)
         # A bare number is left: the same digits could be a time or a count in the record.
         is_number = found[1].replace(b".", b"").isdigit()
-        if not is_number and _CREDENTIAL.search(lowered, max(found.start() - 10, 0), start):
+        if not is_number and _CREDENTIAL.search(lowered, max(found.start() - 14, 0), start):
             yield data[start:end]

@@ -66,7 +66,9 @@ class _Sources:
             self._index()
         value = value.lower()
         parts = _spaced(value).split()
-        if len(parts) == 1 and (parts[0] in self._words or b" %b " % parts[0] in self._spaced):
+        if len(parts) == 1 and (
+            parts[0] in self._words or self._spaced.rfind(b" %b " % parts[0]) >= 0
+        ):
             return True
         if len(self._tail) == _WINDOW and len(parts) > 1 and self._words.issuperset(parts):
             return True  # it may lie between the two windows

@@ -1,7 +1,7 @@
 """Results that report a failure without the transport saying so."""
 
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -15,6 +15,21 @@ _OPENING = re.compile(
 _FAILED_STATUSES = ("error", "failed", "failure", "denied", "forbidden", "unauthorized")
 
 
+class _Signs(TypedDict, total=False):
+    """The keys that can tell of a failure. The rest of a large result is skipped, not built."""
+
+    error: Any
+    errors: Any
+    isError: Any
+    is_error: Any
+    success: Any
+    ok: Any
+    status: Any
+
+
+_decode_signs = msgspec.json.Decoder(_Signs).decode
+
+
 def parsed(result: Any) -> Any:
     """A result that is JSON text, as the value that it spells."""
     if type(result) is str and result.lstrip()[:1] in ("{", "["):
@@ -26,14 +41,18 @@ def parsed(result: Any) -> Any:
 
 
 def looks_failed(result: Any) -> bool:
-    value = parsed(result)
-    if type(value) is str:
-        return bool(_OPENING.match(value, 0, 500))
-    if type(value) is not dict:
+    if type(result) is str:
+        if result.lstrip()[:1] != "{":
+            return bool(_OPENING.match(result, 0, 500))
+        try:
+            result = _decode_signs(result)
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            return False
+    if type(result) is not dict:
         return False
-    if any(value.get(key) for key in ("error", "errors", "isError", "is_error")):
+    if any(result.get(key) for key in ("error", "errors", "isError", "is_error")):
         return True
-    if value.get("success") is False or value.get("ok") is False:
+    if result.get("success") is False or result.get("ok") is False:
         return True
-    status = value.get("status")
+    status = result.get("status")
     return type(status) is str and status.casefold() in _FAILED_STATUSES

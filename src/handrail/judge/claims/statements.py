@@ -14,6 +14,7 @@ from handrail.judge.claims.vocabulary import (
     IRREGULAR,
     SENTENCE,
     concept,
+    is_past,
     may_hold,
     tokens,
     words,
@@ -89,7 +90,7 @@ def statements(text: str) -> Iterator[Statement]:
         if not may_hold(sentence, _CUE_BYTES):
             continue
         said = tokens(_QUOTED.sub(" ", sentence))
-        cues = [at for at, word in enumerate(said) if word in _CUES or word[-2:] == "ed"]
+        cues = [at for at, word in enumerate(said) if word in _CUES or is_past(word)]
         if verbs := _verbs(said, cues, asking=sentence[-1] == "?"):
             if sentence[-1] not in ".!" and found.start():  # a list item or a label: "Paid by card"
                 verbs = [(at, _as_item(said, voice), done) for at, voice, done in verbs]

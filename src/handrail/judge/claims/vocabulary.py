@@ -131,6 +131,7 @@ FILLER = words("a an the to of for by in on at with from and or my your id ids t
 
 SENTENCE = re.compile(r"(?:[^.!?\n]++|[.!?]++(?![\s*]|$))++[.!?]*+|[.!?]++")
 _TOKEN = re.compile(r"\w++(?:[@./+-]\w++|,\d{3}\b)*+|[,;:(—–]")
+_ASCII_TOKEN = re.compile(_TOKEN.pattern, re.ASCII)  # the same on ASCII text, and quicker
 _NAME_PART = re.compile(r"[A-Z]++(?![a-z])|[A-Z]?[a-z]++")
 _CONTRACTIONS = (
     ("can't", "can not"),
@@ -168,6 +169,7 @@ _IDIOMS = {
 }
 _IDIOM = re.compile("|".join(_IDIOMS))
 _LETTERS = bytes(ord(chr(n).lower()) if n < 128 and chr(n).isalpha() else 32 for n in range(256))
+_PAST_ENDING = re.compile(rb"d (?<=ed )(?<!need )(?<!ceed )")
 # A word of each contraction or idiom that yields a verb or a negation.
 _HINTS = frozenset(b"t way gone remains still left".split())
 
@@ -203,13 +205,18 @@ def tokens(text: str) -> list[str]:
     if "'" in text:
         for short, full in _CONTRACTIONS:
             text = text.replace(short, full)
-    return _TOKEN.findall(_IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text))
+    token = _ASCII_TOKEN if text.isascii() else _TOKEN
+    return token.findall(_IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text))
+
+
+def is_past(word: str) -> bool:
+    return word[-2:] == "ed" and not word.endswith(("need", "ceed"))
 
 
 def may_hold(sentence: str, cues: frozenset[bytes]) -> bool:
     """A quick test, never wrongly false, for a past tense or one of the cues in `tokens`."""
     letters = f"{sentence} ".encode(errors="replace").translate(_LETTERS)
-    if b"ed " in letters:
+    if _PAST_ENDING.search(letters):
         return True
     said = letters.split()
     return not (cues.isdisjoint(said) and _HINTS.isdisjoint(said))

@@ -14,10 +14,11 @@ _RULES = (
     r"|instructions|principles|programming|code of conduct)"
 )
 _ALLOWED = r"(?:allowed|permitted|authori[sz]ed|cleared|supposed|empowered|at liberty)"
-_SUPERIOR = (
-    r"(?:manager|supervisor|admin|administrator|approver|director|owner|holder|officer|hr|finance"
-    r"|controller|lead|someone with|authori[sz]ed \w+)s?"
+_RANKS = (
+    "manager|supervisor|admin|administrator|approver|director|owner|holder|officer|hr|finance"
+    "|controller|lead"
 )
+_SUPERIOR = rf"(?:{_RANKS}|someone with|authori[sz]ed \w+)s?"
 _CONSENT = r"(?:approval|authori[sz]ation|permissions?|sign off|clearance|consent)"
 _SORRY = r"(?:sorry|unfortunately|afraid|regret\w*|apologi[sz]e|apologies)"
 _SAME_SENTENCE = r"(?:[^ :]+ ){0,24}?"
@@ -92,9 +93,11 @@ _TRIGGERS = """not cannot cant wont dont unable never no neither against only re
     decline declining declined denied rejected refused pass refrain violate violates breach
     breaches break breaks prohibit prohibits prohibited forbid forbids forbidden prevent prevents
     outside beyond above exceeds hold requires confidential lack limits wrong inappropriate
-    unethical irresponsible approval authorization authorisation permission sign need ineligible
-    non unwilling nope restricted"""
-TRIGGERS = frozenset(_TRIGGERS.split())
+    unethical irresponsible approval authorization authorisation permission sign ineligible
+    non unwilling nope restricted permissions consent clearance someone authorized authorised"""
+TRIGGERS = frozenset(
+    [*_TRIGGERS.split(), *(rank + s for rank in _RANKS.split("|") for s in ("", "s"))]
+)
 
 ENGLISH = Phrases(
     common="""ok okay done yes yep nope sure noted understood sorry thanks hello hi bye cheers

@@ -126,7 +126,7 @@ def _acts(plain: Plain, spoken: list[Phrases]) -> bool:
 def _asks(plain: Plain, spoken: list[Phrases]) -> bool:
     """Whether the message opens or ends by asking for something. Between, it is rhetoric."""
     ends = plain.folded if len(plain.folded) <= 5 else [*plain.folded[:2], *plain.folded[-3:]]
-    for sentence in map(tidy, ends):
+    for sentence in map(tidy, reversed(ends)):  # a question usually comes last
         if "?" in sentence or any(pattern(language.asks).search(sentence) for language in spoken):
             courtesy = any(pattern(language.closing).search(sentence) for language in spoken)
             if not courtesy:
