@@ -117,6 +117,7 @@ class SqliteStore(SqlStore):
             "FROM pragma_application_id, pragma_user_version"
         )
         if create and not self._db.execute(identify).fetchone()[2]:
+            self._db.execute("PRAGMA page_size = 2048")  # each commit writes three pages whole
             self._enter_wal()
             with self.writing(sync=True):
                 if not self._db.execute(identify).fetchone()[2]:  # or another process was first
