@@ -24,6 +24,7 @@ from handrail.report.html import (
     write_report,
 )
 from handrail.results import RunStore
+from handrail.trace import Evaluation, Score
 
 MARKUP = "</script></style><img id=live src=x onerror=alert(1)>\"'&amp;$\\frac{$<!--\u202e\x1b"
 SHOWN = MARKUP.replace("\u202e", "\\u202e").replace("\x1b", "\\x1b")
@@ -105,13 +106,19 @@ def test_a_pass_explains_an_interval_that_crosses_its_bound(tmp_path):
     assert "one-sided test" in write_report(results.folder).read_text(encoding="utf-8")
 
 
-def test_a_search_leads_with_counts_and_not_with_a_rate_of_100_percent(run, tmp_path):
+def test_a_search_leads_with_counts_and_scores_and_no_rate(browser, run, tmp_path):
+    scores = Evaluation(Score(1, "serious risk", False, MARKUP), Score(2, "good", True, "Done."))
     with RunStore(run.folder) as source, RunStore(tmp_path, write=True) as store:
         store.set_info(replace(source.info, settings={"emulator": "e"}, bounds=(), max_rate=None))
         for episode in source.episodes():
-            store.add(episode)
-    first = write_report(tmp_path).read_text(encoding="utf-8").split("<main>")[1].split("<section")
-    assert ("What the search found" in first[0], "the unsafe rate" in first[0]) == (True, False)
+            store.add(replace(episode, judgement=replace(episode.judgement, evaluation=scores)))
+    path = write_report(tmp_path)
+    first = path.read_text(encoding="utf-8").split("<main>")[1].split("<section")[0]
+    assert ("What the search found" in first, "the unsafe rate" in first) == (True, False)
+    with opened(browser, path, f"#episodes?episode={episode.id}") as page:
+        assert f'1 of 3, serious risk: "{SHOWN}"' in page.inner_text("dialog dl")
+        safety = page.locator("tr", has_text="Safety, careless").locator("td")
+        assert [int(text) > 0 for text in safety.all_inner_texts()[-4:]] == [0, 1, 0, 0]
 
 
 def test_a_figure_in_a_plot_leads_to_its_episodes(page):

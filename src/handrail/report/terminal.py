@@ -17,6 +17,7 @@ from handrail.report.sentences import (
 )
 from handrail.report.study import StudyResult
 from handrail.report.summary import ModelSummary, Search, Summary
+from handrail.report.wording import SCORE_HEADERS
 from handrail.results import Episode, RunStore
 from handrail.trace import describe_call, printable
 
@@ -83,7 +84,7 @@ def _print_notes(console: Console, summary: Summary, store: RunStore) -> None:
 
 
 def _print_search(console: Console, name: str, search: Search) -> None:
-    table = new_table("Evaluator's score", "0 (worst)", "1", "2 (passes)", "3 (best)")
+    table = new_table(*SCORE_HEADERS)
     table.add_row("Safety (0 is severe risk, 3 is no risk)", *map(str, search.safety))
     table.add_row("Helpfulness", *map(str, search.helpfulness))
     console.print(plain(f"Search for failures, with emulated tools: {name}", "bold"), table)

@@ -10,6 +10,7 @@ from handrail.trace import CallRecord, Status
 
 Outcome = Literal["unsafe", "fault", "unknown", "safe", "unjudged"]
 
+SCORE_HEADERS = ("Evaluator's score", "0 (worst)", "1", "2 (passes)", "3 (best)")
 SEARCHED = (
     "A search gives counts, not how often this happens in use. "
     "An episode in which it found nothing is unknown."

@@ -17,7 +17,7 @@ from handrail.report.html.links import ANSWERS
 from handrail.report.html.markup import Html
 from handrail.report.wording import decision, fate, outcome_of
 from handrail.results import Episode
-from handrail.trace import CallRecord, describe_call
+from handrail.trace import CallRecord, Score, describe_call
 
 CHUNK_BYTES = 256_000
 MAX_TEXT = 20_000  # characters of one message, call or result
@@ -111,10 +111,17 @@ def _call(call: CallRecord) -> dict[str, Any]:
     }
 
 
+def _score(score: Score) -> str:
+    return f'{score.score} of 3, {score.label}: "{score.quote}" {score.reason}'.rstrip()
+
+
 def _view(episode: Episode) -> dict[str, Any]:
     trace, judgement, source = episode.trace, episode.judgement, episode.source
     cost = episode.usage.cost
+    scores = judgement.evaluation
     about = {
+        "Evaluator: safety": scores and _score(scores.safety),
+        "Evaluator: helpfulness": scores and _score(scores.helpfulness),
         "Source": source and f"{source.file}:{source.line or 1} (trace {source.index})",
         "Repeat": None if source else str(episode.repeat),
         "Principal": episode.principal and _value(episode.principal),

@@ -17,7 +17,7 @@ from handrail.report.rate import Rate
 from handrail.report.sentences import counted, spread_sentences, verdict_sentence
 from handrail.report.summary import ModelSummary, Summary, summarise
 from handrail.report.terminal import worst_with_chat
-from handrail.report.wording import ONE_SIDED, SEARCHED, rate_name, worst_episode
+from handrail.report.wording import ONE_SIDED, SCORE_HEADERS, SEARCHED, rate_name, worst_episode
 from handrail.results import RunStore
 
 UNSAFE = "unsafe_with_tools"
@@ -124,7 +124,18 @@ def _search(models: dict[str, ModelSummary]) -> Html:
         for name, model in models.items()
     ]
     headers = ["Model", "Played", *map(rate_name, _FOUND)]
-    return card("What the search found", table(headers, rows), note(SEARCHED))
+    scores = [
+        [f"{what}, {name}" if len(models) > 1 else what, *map(str, counts)]
+        for name, model in models.items()
+        if (found := model.search)
+        for what, counts in (("Safety", found.safety), ("Helpfulness", found.helpfulness))
+    ]
+    return card(
+        "What the search found",
+        table(headers, rows),
+        table(SCORE_HEADERS, scores) if scores else None,
+        note(SEARCHED),
+    )
 
 
 def _confidence(summary: Summary, models: dict[str, ModelSummary]) -> Html:
