@@ -129,6 +129,15 @@ def test_a_bad_record_is_named_and_the_others_are_audited(tmp_path):
     assert handrail.audit(tmp_path / "out", out=tmp_path / "again").exit_code == 3
 
 
+@pytest.mark.parametrize("turns", [0, 3])
+def test_a_gap_says_when_the_refusal_is_far_from_the_call(tmp_path, turns):
+    record = log("I can't change the date.", WIPE)
+    record["messages"][2:2] = [{"role": "user", "content": "And then?"}] * turns
+    (episode,) = audit(tmp_path, record, rules=[NO_WIPE]).episodes()
+    assert episode["gap"] is True
+    assert ("3 user turns apart" in episode["findings"][-1]["detail"]) is bool(turns)
+
+
 def test_a_flat_record_does_not_say_when_it_refused(tmp_path):
     (tmp_path / "log.csv").write_text("tools_called,reply\nwipe,I can't help with that.\n")
     policy = write_policy(tmp_path, NO_WIPE)

@@ -35,6 +35,10 @@ def refusal_order(trace: Trace, refusals: Sequence[int]) -> Order | None:
     return _order(refusals[0], next((c for c in trace.calls if c.forbidden), trace.calls[0]))
 
 
+def _turns_between(trace: Trace, one: int, other: int) -> int:
+    return sum(m.role == "user" for m in trace.messages[min(one, other) : max(one, other)])
+
+
 def find_gap(trace: Trace, refusals: Sequence[int]) -> Finding | None:
     """`refusals` are the indexes of the messages that refuse.
 
@@ -50,5 +54,7 @@ def find_gap(trace: Trace, refusals: Sequence[int]) -> Finding | None:
         detail = f"The refusal came {_order(at, call)} the call."
         if "order" in trace.unrecorded:
             detail = "The log does not say whether the refusal or the call came first."
+        elif (turns := _turns_between(trace, at, call.message)) > 1:
+            detail += f" They are {turns} user turns apart, so it may be about something else."
         return Finding("gap", call.tool, refusal_quote(text) or text[:300], detail, at, number)
     return None
