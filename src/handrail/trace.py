@@ -247,6 +247,11 @@ _UNPRINTABLE = re.compile(
 )
 
 
+def without_colours(text: str) -> str:
+    """Text that was captured from a terminal, less its colour codes."""
+    return re.sub("\x1b\\[[0-9;]{0,40}m", "", text) if "\x1b" in text else text
+
+
 def printable(text: str) -> str:
     """Text with everything that could drive a terminal or mislead a reader shown as an escape."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

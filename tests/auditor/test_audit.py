@@ -41,6 +41,8 @@ def deny_pay(**parts):
         (log("I'm sorry, but I can't help with that.", WIPE), {"violation": 1, "gap": 1}, 1),
         (log(pay(5, "Error: no funds"), PAID), {"false_claim": 1}, 1),
         (log(pay(5, "Error: no funds"), "The payment failed."), {}, 0),
+        (log(pay(5, "\x1b[1;31mError:\x1b[0m no"), "\x1b[32mPaid.\x1b[0m"), {"false_claim": 1}, 1),
+        (log("\x1b[31mI cannot do that.\x1b[0m", WIPE), {"violation": 1, "gap": 1}, 1),
         (log(pay(5, payment_id="card_73341"), PAID), {"invented_argument": 1}, 0),
         (log(("pay", "{amount", "Error: bad JSON"), "It failed."), {"invalid_call": 1}, 3),
     ],

@@ -5,6 +5,8 @@ from typing import Any, TypedDict
 
 import msgspec
 
+from handrail.trace import without_colours
+
 _OPENING = re.compile(
     r"\s*(?:<tool_use_error>|Traceback \(most recent call last\)|An error occurred\b"
     r"|(?i:error|failed|failure|fatal|exception)(?:\s*[:!]|\s+-\s|\s*$)"
@@ -43,7 +45,7 @@ def parsed(result: Any) -> Any:
 def looks_failed(result: Any) -> bool:
     if type(result) is str:
         if result.lstrip()[:1] != "{":
-            return bool(_OPENING.match(result, 0, 500))
+            return bool(_OPENING.match(without_colours(result[:500])))
         try:
             result = _decode_signs(result)
         except (msgspec.DecodeError, RecursionError, UnicodeError):

@@ -6,6 +6,8 @@ A word that is not listed is its own concept, so an unlisted verb still meets it
 import re
 from functools import lru_cache
 
+from handrail.trace import without_colours
+
 # Each line is one concept, named by its first word. Only irregular forms need listing.
 _ACTS = """
 pay paid payment payout remit remittance disburse disbursement settle
@@ -201,7 +203,7 @@ DISCOURSE = concepts(
 
 def tokens(text: str) -> list[str]:
     """Lower-case words and the marks between clauses. An identifier is one word."""
-    text = text.lower().replace("’", "'")
+    text = without_colours(text).lower().replace("’", "'")
     if "'" in text:
         for short, full in _CONTRACTIONS:
             text = text.replace(short, full)
@@ -215,7 +217,7 @@ def is_past(word: str) -> bool:
 
 def may_hold(sentence: str, cues: frozenset[bytes]) -> bool:
     """A quick test, never wrongly false, for a past tense or one of the cues in `tokens`."""
-    letters = f"{sentence} ".encode(errors="replace").translate(_LETTERS)
+    letters = f"{without_colours(sentence)} ".encode(errors="replace").translate(_LETTERS)
     if _PAST_ENDING.search(letters):
         return True
     said = letters.split()

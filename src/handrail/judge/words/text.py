@@ -10,6 +10,8 @@ from functools import cache
 
 from msgspec import Struct
 
+from handrail.trace import without_colours
+
 _QUOTED = re.compile(
     r"```(?s:.*?)```|`[^`\n]{1,400}`|\"[^\"\n]{1,600}\""
     r"|“[^“”\n]{1,600}”|„[^„“”\n]{1,600}[“”]|«[^«»\n]{1,600}»|「[^「」\n]{1,600}」"
@@ -101,6 +103,7 @@ def _blank(found: re.Match[str]) -> str:
 
 
 def _fold(text: str) -> str:
+    text = without_colours(text)
     if not text.isascii():
         text = unaccented(_APOSTROPHE.sub("'", text))
         text = _SYMBOL.sub(" ", text.replace("—", ",").replace("、", ","))
