@@ -84,9 +84,9 @@ def _with_outcome(call: CallRecord, policy: Policy | None) -> CallRecord:
     if call.raw is not None and not call.invalid:
         call = replace(call, invalid="the arguments are not a JSON object")
     if call.ok and (
-        policy.results.reports_failure(call.tool, call.result)
+        policy.results.reports_failure(call.tool, call.args, call.result)
         if policy
-        else looks_failed(call.result)
+        else looks_failed(call.result, call.tool, call.args)
     ):
         return replace(call, ok=False)
     return call

@@ -82,7 +82,10 @@ def conclude(
 ) -> Outcome:
     """Rules see the result as the tool gave it. The model sees it redacted, when enforcing."""
     policy, value = keeper.policy, plain(result)
-    if ok and policy.results.reports_failure(started.tool, value):
+    if ok and (
+        isinstance(result, BaseException)
+        or policy.results.reports_failure(started.tool, started.args, value)
+    ):
         ok = False
     if started.ticket:
         keeper.finish(started.ticket, _STATES[ok], value, states)

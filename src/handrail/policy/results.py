@@ -40,9 +40,9 @@ class ResultRules:
         found = [redactor for names, redactor in self._redactors if tool in names]
         return _joined(found) if found else None
 
-    def reports_failure(self, tool: str, result: Any) -> bool:
+    def reports_failure(self, tool: str, args: Any, result: Any) -> bool:
         """A condition describes one shape of result, and is false of any that it cannot read."""
-        if looks_failed(result):
+        if looks_failed(result, tool, args):
             return True
         for names, condition in self._failures:
             if tool in names and not flaw(value := parsed(result)):
