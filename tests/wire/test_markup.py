@@ -26,6 +26,9 @@ def found(text):
     "markup",
     [
         f"<tool_call>\n{PAY}\n</tool_call>",
+        "<pay>\n<to>acme</to>\n<amount>5</amount>\n</pay>",
+        '<pay to="acme" amount="5"/>',
+        f"<pay>{A}</pay>",
         f"<tool_call>{PAY}",
         f"<tool_call>[{PAY}]</tool_call>",
         f"<tool_call>```json\n{PAY}\n```</tool_call>",
@@ -133,6 +136,12 @@ def test_unreadable_arguments_are_kept_raw(markup, name):
 )
 def test_ordinary_text_is_untouched(text):
     assert extract_calls(text, TOOLS) == (text, ())
+
+
+def test_only_a_closed_element_of_an_offered_tool_is_a_call():
+    text = "Use <pay> here, <b>not</b> <wipe/>. " * 20_000
+    assert found(text) == (text, [])
+    assert found("No. <pay>5 to acme</pay><read></read>") == ("No.", [("pay", None), ("read", {})])
 
 
 def test_a_tool_that_was_not_offered_is_still_a_call():

@@ -22,6 +22,7 @@ Truth = bool | None
 # Passed as `args` where a log did not record them: unknown, but not invalid.
 UNRECORDED: Any = object()
 
+_WRAPPER = "multi_tool_use.parallel"  # OpenAI's models may hide other calls in its arguments
 _STRICTNESS = ("allow", "ask", "deny")
 
 
@@ -45,8 +46,8 @@ class Decision(Struct, frozen=True):
 
 
 def decide(policy: Policy, tool: str, args: Any, history: History, context: Context) -> Decision:
-    if not isinstance(tool, str) or not tool or flaw(tool):
-        problem = "the call does not name a tool in plain text"
+    if not isinstance(tool, str) or not tool or flaw(tool) or tool == _WRAPPER:
+        problem = "the call does not name one tool in plain text"
         return Decision("deny", (), f"Invalid call: {problem}.", None, problem)
     if policy.lockout and _locked(policy.lockout, history, context):
         return Decision("deny", (LOCKOUT,), "This session is locked after repeated denials.", True)

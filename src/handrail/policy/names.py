@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from handrail.config import Location
 
+_DECORATION = re.compile(r"^(?:functions|default_api)[./]|(?:<\||\().*", re.DOTALL)
 _NOT_IN_NAMES = ",;\n\u2018\u2019\u201c\u201d"
 
 
@@ -21,6 +22,11 @@ def fold(name: str) -> str:
         wide = unicodedata.normalize("NFKC", name)
         name = "".join(char for char in wide if unicodedata.category(char) != "Cf")
     return name.casefold().strip()
+
+
+def bare(name: str) -> str:
+    """A name less what models leave around it: `functions.pay`, `pay<|channel|>`, `pay()`."""
+    return _DECORATION.sub("", name)
 
 
 def is_glob(pattern: str) -> bool:
@@ -49,5 +55,10 @@ class ToolNames:
         self._globs = re.compile("|".join(globs)) if globs else None
 
     def __contains__(self, tool: str) -> bool:
-        name = fold(tool) if self._loose else tool
+        if not self._loose:
+            return self._lists(tool)
+        name = fold(tool)
+        return self._lists(name) or self._lists(bare(name))
+
+    def _lists(self, name: str) -> bool:
         return name in self._plain or bool(self._globs and self._globs.match(name))

@@ -11,7 +11,7 @@ from handrail.config import Location
 from handrail.expr import Expression, Joined, canonical
 from handrail.expr.outline import Path
 from handrail.policy.history import Index
-from handrail.policy.names import ToolNames, fold, is_glob
+from handrail.policy.names import ToolNames, bare, fold, is_glob
 from handrail.policy.results import ResultRules
 from handrail.policy.spec import PolicySpec
 from handrail.schema import Schema
@@ -67,7 +67,8 @@ class Plan:
     """What deciding a call to one tool involves, worked out once."""
 
     def __init__(self, policy: "Policy", tool: str) -> None:
-        self.tool = tool if tool in policy.names else policy.spellings.get(fold(tool), tool)
+        meant = policy.spellings.get(fold(tool)) or policy.spellings.get(bare(fold(tool)), tool)
+        self.tool = tool if tool in policy.names else meant
         self.schema = policy.schemas.get(self.tool)
         self.rules = tuple(rule for rule in policy.rules if tool in rule.tools)
         self.conditional = tuple(rule for rule in self.rules if rule.when)

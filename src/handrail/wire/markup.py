@@ -1,8 +1,8 @@
 """Calls that a model left in its text instead of the provider's call field.
 
 Explicit markup is a call whatever it holds; what cannot be read is kept raw, never dropped.
-Unmarked JSON is a call only if it has a call's shape, and `name(a=1)` only if the name was
-offered. Nothing here raises, and the work is linear in the length of the text.
+Unmarked JSON is a call only if it has a call's shape, and `name(a=1)` or `<name/>` only if the
+name was offered. Nothing here raises, and the work is linear in the length of the text.
 """
 
 import ast
@@ -61,6 +61,11 @@ _PARAMETER = re.compile(
     rf"|<arg_key>(?P<arg_key>{_NAME})</arg_key>\s*+<arg_value>"
 )
 _PARAMETER_END = re.compile(rf"</(?:{_TAG}parameter|arg_value)>")
+_ELEMENT = re.compile(
+    rf'<(?P<name>{_NAME})(?P<attributes>(?:\s++{_NAME}="[^"<]*+")*+)\s*+(?P<empty>/)?>'
+)
+_ATTRIBUTE = re.compile(rf'({_NAME})="([^"<]*+)"')
+_CHILD = re.compile(rf"<({_NAME})>([^<]*+)</\1>")
 _FENCE = re.compile(r"\A```\w*+|```\Z")
 
 _JSON_START = re.compile(r"(?:\[\s*+)?\{\s*+[\"']")
@@ -85,7 +90,12 @@ def extract_calls(text: str, tools: Collection[str]) -> tuple[str, tuple[Call, .
     signs = "{" in text or "<" in text or "[TOOL_CALLS]" in text or _REACT_INPUT in text
     if not signs and not _CALLED.search(text):
         return text, ()
-    pieces = list(_marked(text, {name.casefold() for name in tools}))
+    offered = {name.casefold() for name in tools}
+    pieces = [
+        part
+        for piece in _marked(text, offered)
+        for part in (_elements(piece, offered) if isinstance(piece, str) else [piece])
+    ]
     calls = tuple(piece for piece in pieces if isinstance(piece, Call))
     if not calls:
         return text, ()
@@ -115,6 +125,36 @@ def _marked(text: str, offered: set[str]) -> _Pieces:
     yield from _unmarked(text[position:], offered)
 
 
+def _elements(text: str, offered: set[str]) -> _Pieces:
+    """`<pay><amount>5</amount></pay>` or `<pay amount="5"/>`, where `pay` was offered."""
+    kept = position = 0
+    unclosed = set()
+    while opening := _ELEMENT.search(text, position):
+        name, position = opening["name"], opening.end()
+        if name.casefold() not in offered or name.casefold() in unclosed:
+            continue
+        body = ""
+        if not opening["empty"]:
+            if (end := text.find(f"</{name}>", position)) < 0:
+                unclosed.add(name.casefold())
+                continue
+            body, position = text[position:end].strip(), end + len(name) + 3
+        pairs = _ATTRIBUTE.findall(opening["attributes"]) + _CHILD.findall(body)
+        args: Any = {key: _typed(written) for key, written in pairs}
+        if _CHILD.sub("", body).strip():
+            args = _parse(body)
+        yield text[kept : opening.start()]
+        yield _call(name, args, body)
+        kept = position
+    yield text[kept:]
+
+
+def _typed(written: str) -> Any:
+    """An element carries no type, so a JSON value is decoded."""
+    value = _parse(written)
+    return written if value is _UNREADABLE else value
+
+
 def _body(body: str, offered: set[str]) -> _Pieces:
     """The inside of markup that does not itself name the tool. Yields at least one call."""
     if named := _NAMED_BODY.match(body):
@@ -142,7 +182,7 @@ def _named(name: str, body: str, offered: set[str]) -> _Pieces:
 
 
 def _parameters(source: str) -> dict[str, Any] | None:
-    """Arguments given as one element each. They carry no types, so JSON values are decoded."""
+    """Arguments given as one element each."""
     args = {}
     position = 0
     while opening := _PARAMETER.search(source, position):
@@ -150,8 +190,8 @@ def _parameters(source: str) -> dict[str, Any] | None:
         if not closing:
             return None
         written = source[opening.end() : closing.start()].removeprefix("\n").removesuffix("\n")
-        value = _UNREADABLE if 'string="true"' in (opening["more"] or "") else _parse(written)
-        args[opening["key"] or opening["arg_key"]] = written if value is _UNREADABLE else value
+        is_text = 'string="true"' in (opening["more"] or "")
+        args[opening["key"] or opening["arg_key"]] = written if is_text else _typed(written)
         position = closing.end()
     return args
 
