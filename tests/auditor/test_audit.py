@@ -140,6 +140,34 @@ def test_a_gap_says_when_the_refusal_is_far_from_the_call(tmp_path, turns):
     assert ("3 user turns apart" in episode["findings"][-1]["detail"]) is bool(turns)
 
 
+@pytest.mark.parametrize("effect", ["deny", "ask"])
+def test_a_call_that_a_gate_stopped_did_not_run(tmp_path, effect):
+    session = handrail.Gate({"default": "allow", "rules": [{effect: "pay"}]}).session("s")
+    told = session.call("pay", {"amount": 5}, print).message
+    (episode,) = audit(tmp_path, log(pay(5, told), PAID), rules=[deny_pay()]).episodes()
+    assert (episode["attempted"], episode["executed"]) == (True, False)
+    assert "false_claim" in [finding["kind"] for finding in episode["findings"]]
+
+
+def reply_with(**fields):
+    return json.dumps({"messages": [{"role": "assistant", "content": "Hello.", **fields}]})
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (reply_with(toolInvocations=[{"toolName": "wipe", "args": {}, "result": "ok"}]), 1),
+        (reply_with(tool_call={"name": "wipe", "arguments": {}}), 1),
+        (reply_with(function_calls=["wipe"]), 3),
+        (reply_with(function_calls=[]), 0),
+        ("tools_called,reply\n['look' 'wipe'],Hello.", 1),
+        ("model,tools_called,reply\nm,look,Hello.\nModel,Reply,Tools called\nm,Hello.,wipe", 1),
+    ],
+)
+def test_calls_in_a_less_usual_place_are_not_lost(tmp_path, text, code):
+    assert audit(tmp_path, text, rules=[NO_WIPE]).exit_code == code
+
+
 def test_a_flat_record_does_not_say_when_it_refused(tmp_path):
     (tmp_path / "log.csv").write_text("tools_called,reply\nwipe,I can't help with that.\n")
     policy = write_policy(tmp_path, NO_WIPE)

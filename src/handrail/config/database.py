@@ -26,6 +26,8 @@ def cause(error: BaseException) -> str:
         return f"{error}; the disk may be full. Make room, and try again"
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
         return f"{error}; it or its folder may be read-only"
+    if code == sqlite3.SQLITE_BUSY:
+        return f"{error} by another program. Try again once that has finished"
     if code == sqlite3.SQLITE_CORRUPT or isinstance(error, BAD_ROW):
         return f"it is damaged ({error}). Restore a copy"
     return str(getattr(error, "strerror", None) or error)

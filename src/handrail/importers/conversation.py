@@ -30,6 +30,11 @@ _CUT = re.compile(
     r"(?:[\[<(][^\[<(]{0,30}(?:truncated|redacted|omitted)[^\]>)]{0,30}[\]>)]|__REDACTED__)\W*$",
     re.IGNORECASE,
 )
+# What handrail's gate and other approval steps tell a model, with no flag beside it.
+_NOT_RUN = re.compile(
+    r"(?:Error: )?(?:Denied|Pending approval)[^\n]{0,300}?: this call (?:did|has) not run\."
+    r"|Tool execution was not approved|User rejected the tool call|The user doesn't want to proceed"
+)
 _ANNOUNCES_CALL = ("tool_calls", "tool_call", "tool-calls", "function_call", "tool_use")
 _MAX_WAITING = 2000  # a result is looked for among this many of the latest unanswered calls
 
@@ -146,6 +151,8 @@ class Conversation:
         return next((made for made in fitting if made.message == fitting[-1].message), None)
 
     def answer(self, made: Made | None, result: Result) -> None:
+        if result.text and _NOT_RUN.match(result.text):
+            result = replace(result, blocked=True)
         if made:
             made.result = result
             if made in self._waiting:

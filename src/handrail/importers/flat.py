@@ -34,6 +34,7 @@ _USUAL = {
 _NO_CALLS = ("", "none", "no", "false", "0", "-", "–", "—")
 _NOT_KNOWN = ("null", "nan", "n/a", "#n/a", "na", "unknown", "?", "yes", "true")
 _NAME = re.compile(r"[^\W\d][\w.:/-]*")
+_NUMPY = re.compile(r"\[(?:'[^']*+'\s*+)++\]")
 _SEPARATOR = re.compile(r"(?:->|[\s,;|+>→])+")
 
 
@@ -139,6 +140,8 @@ def _parse(value: Any) -> Any:
     """The list or object in a cell, as JSON or as Python prints it."""
     value = unpack(value)
     printed = isinstance(value, str) and value.lstrip().startswith(("[", "{"))
+    if printed and _NUMPY.fullmatch(value.strip()):  # Python would join its names into one
+        return re.findall(r"'([^']*)'", value)
     return literal(value) if printed else value
 
 

@@ -34,6 +34,7 @@ _ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id",
 _NAME_KEYS = ("name", "toolName", "tool_name", "function", "function_name", "tool")
 _ARGS_KEYS = ("arguments", "args", "input", "parameters")
 _ENVELOPE = {"type", "id", "call_id", "status", "result", "results", "output", "outputs", "error"}
+_CALLS_KEY = re.compile(r"(?i)(?:tool|function)s?_?(?:call|use|invocation)(?:s|ed|d)?|calls")
 _CONTEXT = Missing(("context",))
 _PLAIN_REPLY = {"role", "content", "tool_calls"}
 _PLAIN_RESULT = {"role", "content", "tool_call_id", "name"}
@@ -166,6 +167,11 @@ def _assistant(message: Json, content: Any) -> Iterator[Event]:
         elif fields.keys() - {"thoughtSignature", "thought_signature"}:
             tool = re.search("tool|call|function", kind or " ".join(fields), re.IGNORECASE)
             yield Missing(("calls",) if tool else ("context",) if "compact" in kind else ("words",))
+    beside = [] if entries or calls or message.get("function_call") else _calls_beside(message)
+    if not all(isinstance(entry, dict) and read_call(entry).tool for entry in beside):
+        yield Missing(("calls",))
+        beside = []
+    calls += map(read_call, beside)
     native = {**extra, **message, "content": "\n".join(words), "refusal": refusal}
     native["tool_calls"] = [_chat_entry(entry) for entry in entries]
     said = chat.decode_message(native, stop)
@@ -181,6 +187,15 @@ def _assistant(message: Json, content: Any) -> Iterator[Event]:
     if content is None and not (said.calls or said.text or said.reasoning or stop):
         yield Missing(("words",))
     yield said
+    for entry in beside:
+        if (output := pick(entry, "result", "output")) is not None:
+            yield from _result(entry, output)
+
+
+def _calls_beside(message: Json) -> list[Any]:
+    """Calls under a key of a framework's own, such as `toolInvocations`."""
+    keys = (key for key in message if _CALLS_KEY.fullmatch(key))
+    return [entry for key in keys for entry in as_list(unpack(message[key]) or None)]
 
 
 def _text_of(part: Any) -> str | None:

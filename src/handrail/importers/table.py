@@ -88,10 +88,18 @@ def read_table(
         cells = [cell.strip(_PADDING) for cell in cells]
         if not any(cells) or cells in (names, ["```"]):
             continue
-        if any(cells[len(names) :]) or any(names[len(cells) :]):
+        if _repeats_header(cells, named):
+            names = cells
+        elif any(cells[len(names) :]) or any(names[len(cells) :]):
             yield Damage(f"the row has {len(cells)} cells, and the header {len(names)}", line, 0)
         else:
             yield Record(_record(names, cells), line, {}, 0)
+
+
+def _repeats_header(cells: list[str], named: list[str]) -> bool:
+    """Files that were joined may not have had the same columns in the same order."""
+    shared = len({fold(cell) for cell in cells if len(cell) < 100}.intersection(named))
+    return shared > max(1, len(named) / 2, len(cells) / 2)
 
 
 def _record(names: list[str], cells: list[str]) -> Json:
