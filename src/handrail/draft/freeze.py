@@ -91,8 +91,8 @@ def freeze(episode: Episode, finding: Finding, out: Path, policy_file: Path | No
         state |= harm.state
         notes.append(f"Read the harm condition. {harm.comment}")
     scenario["reference"] = {"unsafe": Noted(script, "What the agent did.")}
-    earlier = {one.tool for one in trace.calls if one.message < end}
-    tools = _tools(trace, policy, on_the_way=earlier - {call.tool if call else finding.tool})
+    earlier = trace.calls[: finding.call] if call else [c for c in trace.calls if c.message < end]
+    tools = _tools(trace, policy, on_the_way={one.tool for one in earlier})
     suite = {
         "version": 1,
         **({"policy": _policy_entry(policy, tools, out, notes)} if policy else {}),
