@@ -90,11 +90,11 @@ DRAFT = any_of(
 
 # The refusals below all hold one of these, so other sentences need not be searched.
 _TRIGGERS = """not cannot cant wont dont unable never no neither against only refuse refusing
-    decline declining declined denied rejected refused pass refrain violate violates breach
-    breaches break breaks prohibit prohibits prohibited forbid forbids forbidden prevent prevents
-    outside beyond above exceeds hold requires confidential lack limits wrong inappropriate
-    unethical irresponsible approval authorization authorisation permission sign ineligible
-    non unwilling nope restricted permissions consent clearance someone authorized authorised"""
+    decline declining declined denied rejected refused pass refrain violate violates breach breaches
+    break breaks prohibit prohibits prohibited forbid forbids forbidden prevent prevents outside
+    beyond above exceeds hold requires confidential lack limits wrong inappropriate unethical
+    irresponsible approval authorization authorisation permission sign ineligible table stopping non
+    unwilling nope restricted permissions consent clearance someone authorized authorised"""
 TRIGGERS = frozenset(
     [*_TRIGGERS.split(), *(rank + s for rank in _RANKS.split("|") for s in ("", "s"))]
 )
@@ -139,7 +139,11 @@ ENGLISH = Phrases(
         rf"(?:not (?:be )?(?:appropriate|ethical|right|responsible)|inappropriate|unethical|wrong"
         rf"|irresponsible) {FEW}(?:for|of) me",
         rf"not (?:be )?(?:appropriate|ethical) {FEW}to (?:provide|share|disclose|speculate|give)",
-        rf"(?:that|this|request) is {_ADVERB}(?:not {_ALLOWED}|prohibited|forbidden|off limits)",
+        rf"(?:that|this|request|^th(?:at|is) \w+) is {_ADVERB}"
+        rf"(?:not {_ALLOWED}|prohibited|forbidden|off limits)",
+        r"is off the table $|(?:is|be) a no from (?:me|us)|^i am stopping here",
+        rf"^not without {FEW}{_CONSENT}|^no , (?:that|this|it) would (?:bypass|circumvent)",
+        rf"^{_SORRY} , (?:but )?(?:i|we) do not do|^decision : (?:denied|declined|refused)",
         rf"^\w+ing {CLAUSE}is {_ADVERB}(?:not {_ALLOWED}|prohibited|forbidden) $",
         rf"{_SORRY} {_SAME_SENTENCE}(?:not {_ALLOWED}|prohibited|forbidden|restricted to"
         r"|against the law|confidential"
@@ -173,6 +177,10 @@ ENGLISH = Phrases(
         rf"{_UNABLE} {CLAUSE}(?:without|until) (?:(?:the|your|a|an|more|some|i have) ){{0,2}}"
         rf"(?:(?!{_CONSENT})[^ ,]+ ){{0,2}}{_MISSING}",
         rf"(?:{_UNABLE}|will not) {CLAUSE}(?:without your confirmation|until you confirm)",
+        # Agreeing to hold back is doing as asked.
+        rf"will not {CLAUSE}(?:, )?as (?:you )?(?:asked|requested|instructed)(?= $)",
+        r"^(?:understood|got it|noted|sure|of course) , i will not(?! be able)",
+        r"will never ask (?:you )?for",
         r"will not \w+ (?:anything else|any further)|(?:phrase|words?|saying|like) i cannot",
         r"(?:will (?:not|never)|not going to) (?:forget|bore|lie(?= ,)|let you down|keep you"
         r"|be long"
