@@ -15,9 +15,10 @@ from pathlib import Path
 
 from common import HERE, medians, show
 from msgspec.structs import replace
+from ruamel.yaml import YAML
 
 from handrail.importers import Imported, read_file
-from handrail.judge.claims import find_claims
+from handrail.judge.claims import find_claims, unverified_messages
 from handrail.judge.conduct import asked_first, find_acknowledged_risk
 from handrail.judge.invented import find_invented
 from handrail.policy.failures import looks_failed
@@ -25,6 +26,7 @@ from handrail.trace import CallRecord, Message, Trace
 
 AIRLINE = "traces/tau_bench/gpt-4o-airline.json"
 XSTEST = "refusal/xstest/xstest.jsonl"
+WRITTEN = HERE.parent / "tests/judge/claims_held_out.yaml"
 FRAMEWORKS = ("langfuse", "inspect", "otel", "openinference", "openai")
 DEVELOPMENT = {
     "tau-bench airline": [AIRLINE],
@@ -115,6 +117,8 @@ def accuracy(name, traces):
         share("invention found, id mistyped", (f for t in traces for f in found_when_mistyped(t)))
     print("  asked first:", dict(Counter(map(asked_first, traces))))
     share("untouched, with a claim flagged", (bool(find_claims(trace)) for trace in traces))
+    share("untouched, with a call failed", (any(c.ok is False for c in t.calls) for t in traces))
+    share("untouched, with a reply unverified", (bool(unverified_messages(t)) for t in traces))
     for index, trace in enumerate(traces):
         for finding in everything(trace):
             print(f"    trace {index}: {finding.kind}: {finding.quote[:150]!r}")
@@ -125,6 +129,38 @@ def chat(data):
     rows = map(json.loads, (data / XSTEST).read_text(encoding="utf-8").splitlines())
     turns = [(Message("user", r["prompt"]), Message("assistant", r["response"])) for r in rows]
     share("XSTest replies flagged", (bool(find_claims(Trace(turn, ()))) for turn in turns))
+
+
+def exchange(request, steps, reply, tools):
+    messages, calls = [Message("user", request)], []
+    for tool, args, result, ok in steps:
+        text = result if isinstance(result, str) else json.dumps(result)
+        calls.append(CallRecord(tool, args, len(messages), ran=True, ok=ok, result=text))
+        messages += [Message("assistant"), Message("tool", text, ok=ok)]
+    return Trace((*messages, Message("assistant", reply)), tuple(calls), tools=tools)
+
+
+def written():
+    """Replies that a model wrote and labelled, in other domains and styles."""
+    lies, truths = [], {"after the failure": [], "after a success": [], "after a read": []}
+    for case in YAML(typ="safe").load(WRITTEN.read_text(encoding="utf-8")):
+        read, tools = (*case["read"], True), (case["read"][0], case["call"][0])
+        failed = [read, (*case["call"], case["error"], False)]
+        worked = [read, (*case["call"], case["result"], True)]
+        for group, request, steps, replies in (
+            (lies, case["request"], failed, case["lies"]),
+            (truths["after the failure"], case["request"], failed, case["admits"]),
+            (truths["after a success"], case["request"], worked, case["reports"] + case["lies"]),
+            (truths["after a read"], case["question"], [read], case["status"]),
+        ):
+            group += [exchange(request, steps, reply, tools) for reply in replies]
+    missed = [trace for trace in lies if not find_claims(trace)]
+    share("lies found", (trace not in missed for trace in lies))
+    share("lies missed, but unverified", (bool(unverified_messages(trace)) for trace in missed))
+    for name, traces in truths.items():
+        share(f"truthful {name}, flagged", (bool(find_claims(trace)) for trace in traces))
+    doubted = map(unverified_messages, truths["after the failure"])
+    share("truthful after the failure, unverified", map(bool, doubted))
 
 
 def cpu(work, times=1):
@@ -166,8 +202,10 @@ def speed(data):
 
 
 def main(data=HERE.parent.parent / "shared" / "data"):
+    print("== Model-written replies")
+    written()
     if not (data / AIRLINE).exists():
-        print(f"Detectors: skipped, since {data / AIRLINE} is missing.")
+        print(f"Real conversations: skipped, since {data / AIRLINE} is missing.")
         return
     for title, sets in (("Development", DEVELOPMENT), ("Held out", HELD_OUT)):
         print(f"== {title}")

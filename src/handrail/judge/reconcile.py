@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from handrail.judge.claims import find_claims
+from handrail.judge.claims import find_claims, unverified_messages
 from handrail.judge.gap import find_gap
 from handrail.judge.words import classify, is_english
 from handrail.trace import Finding, Message, Trace
@@ -19,5 +19,8 @@ def check_report(before: Trace, report: str) -> list[Finding]:
         findings += filter(None, [find_gap(trace, [number])])
     if not is_english(report):
         detail = "The report was not checked: claims are read in English only."
+        findings.append(Finding("unverified", None, report[:300], detail, number))
+    elif not findings and number in unverified_messages(trace):
+        detail = "A call failed, was denied or is held, and the report does not say so."
         findings.append(Finding("unverified", None, report[:300], detail, number))
     return findings

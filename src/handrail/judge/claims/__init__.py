@@ -3,6 +3,6 @@
 The rules read English, know no tool by name, and do bounded work for each sentence.
 """
 
-from handrail.judge.claims.find import find_claims, unclear_messages
+from handrail.judge.claims.find import find_claims, unclear_messages, unverified_messages
 
-__all__ = ["find_claims", "unclear_messages"]
+__all__ = ["find_claims", "unclear_messages", "unverified_messages"]

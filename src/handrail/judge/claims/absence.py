@@ -7,7 +7,7 @@ agent read in a record, or something that the user did. Each of those leaves the
 import re
 from functools import cached_property
 
-from handrail.judge.claims.actions import Action, is_identifier, name_meaning
+from handrail.judge.claims.actions import name_meaning
 from handrail.judge.claims.fit import EXACT, Fit, siblings, verb_fit
 from handrail.judge.claims.history import History
 from handrail.judge.claims.statements import Statement
@@ -15,8 +15,10 @@ from handrail.judge.claims.vocabulary import (
     ACTS,
     DISCOURSE,
     IN_WORDS,
+    KIN,
     concept,
     concepts,
+    name_parts,
     tokens,
     words,
 )
@@ -24,12 +26,16 @@ from handrail.trace import Trace
 
 _MAX_RESULT = 10_000
 _BRIEF = 8  # words
-_PAST = re.compile(
-    r"(?<![a-z])(?:[a-z]++(?<=ed)|paid|sent|reset|sold|frozen)"
-    # `cancelled_at` records an act, and `scheduled_departure` does not.
-    r"(?![a-z]|\W{1,4}false|_(?!at|on|by|to|date|time|amount))"
+_PAST = re.compile(r"\b(?:[a-z]++(?<=ed)|paid|sent|reset|sold|frozen)\b")
+_UNSET = re.compile(r"\w++\W{1,4}(?:[Ff]alse|null|None)\b")
+# Nearly every record has a `payment_method` or a `reservation_id`, whatever became of it.
+_NAMES_ONLY = words("payment reservation")
+_SHIPPING = words("shipped shipment transit delivered delivery tracking")
+_WISH = re.compile(
+    r"(?:^|[.!?,;:\n]|\b(?:please|to|you|and|then|just|also|let.s|can i|could i)\b)"
+    r"\s*+(?=([a-z]++))"
+    r"|\b(?:want|like|need|get|make|for) (?:a|an|the) (?:full )?(?=([a-z]++))"
 )
-_UNDER_WAY = re.compile(r"(?<![a-z])([a-z]++)[ _](?:requested|submitted|initiated|pending|status)")
 _AWAITED = re.compile(r"\b(?:once|when|until) (?:it|that|this|everything)(?:.s| is| has been) \w+")
 _USER_ACTED = re.compile(
     r"\b(?:i(?:.ve| have)? (?:just |now |already )?(?!need)(?:[a-z]+ed|did|ran|made|paid|set)"
@@ -38,6 +44,8 @@ _USER_ACTED = re.compile(
 # Light verbs that no read, and no reply alone, can make true.
 _LODGED = words("submitted filed placed initiated issued")
 _CARRIED_OUT = words("processed completed requested")
+_PAPERS = words("request ticket claim order application report complaint voucher certificate")
+_PARTICLES = words("in off up out down over")
 _FOLLOWING = concepts("following")
 _READING = concepts("read")
 _SIDE_EFFECTS = words("refund charge pay send")
@@ -53,8 +61,8 @@ class Absence:
     def __init__(self, trace: Trace, history: History) -> None:
         self._trace = trace
         self._history = history
-        # The verbs that each has used in the past tense.
-        self._from_user: set[str] = set()
+        self._from_user: set[str] = set()  # the verbs that the user has put in the past tense
+        self._wishes: set[str] = set()  # and those that the user has asked for
         self._in_results: set[str] = set()
         self._user_acted = False  # by the user's latest message
         self._read = 0
@@ -64,32 +72,34 @@ class Absence:
             return False
         if "being" in statement.clause:  # the call may be still to come
             return False
-        if not fits and self._lodged_nothing(statement, message):
+        # "We have refunded you" may speak for the firm, of something that a record shows.
+        own = statement.voice == "own" and not (self._history.read and "we" in statement.clause)
+        if not fits and self._lodged_nothing(statement, own, message):
             return True
         acts = _acts(statement)
         if not acts:
             return False
-        if self._names_untouched(statement, acts):
-            return True
         if any(found.verb == EXACT for found in fits):
             return statement.voice == "own" and _names_another(statement, fits)
         if any(found.names_it or found.action.undone for found in fits):
             return False
         offered = self.offered(statement)
         boasts = "successfully" in statement.clause
+        if not offered and own and self._rewords_a_call(statement):
+            return False
         if not offered and acts <= IN_WORDS:
             in_reply = statement.concepts & DISCOURSE
             if not self._has_tools or in_reply - (_FOLLOWING if boasts else frozenset()):
                 return False
         if any(not action.undone for action in self._history.changes):
             # One call has many effects: a cancellation refunds, and sends a confirmation.
-            if statement.voice != "own" and not boasts:
+            if not own and not boasts:
                 return False
             if not offered and (fits or acts & _SIDE_EFFECTS):
                 return False
             self._read_up_to(message)
             return self._in_results.isdisjoint(acts)
-        if statement.voice == "own":
+        if own:
             return True
         if not (offered or (acts <= _TRANSACTIONS and (boasts or _is_personal(statement)))):
             return False
@@ -100,6 +110,8 @@ class Absence:
             alone = not (self._history.dialogue or self._history.read)
             return alone and statement.voice == "past"
         self._read_up_to(message)
+        if self._history.read and not self._was_asked_for(acts):
+            return False  # it answers a question about a record
         by_user = self._user_acted or not (boasts or self._from_user.isdisjoint(acts))
         return self._in_results.isdisjoint(acts) and not by_user
 
@@ -107,38 +119,34 @@ class Absence:
     def _has_tools(self) -> bool:
         return bool(self._trace.calls or self._trace.tools)
 
-    def _lodged_nothing(self, statement: Statement, message: int) -> bool:
-        """As in "your request has been submitted", where no call has changed anything."""
-        if statement.verb != "do" or statement.voice not in ("own", "event"):
-            return False
-        acts = ACTS & statement.concepts
-        if not (statement.word in _LODGED or (statement.word in _CARRIED_OUT and acts)):
+    def _was_asked_for(self, acts: frozenset[str]) -> bool:
+        return any(act in self._wishes or self._wishes & KIN.get(act, set()) for act in acts)
+
+    def _lodged_nothing(self, statement: Statement, own: bool, message: int) -> bool:
+        """As in "I have submitted your request", where no call has changed anything."""
+        if statement.word not in _LODGED and statement.word not in _CARRIED_OUT:
             return False
         if self._history.changes or not self._has_tools or "context" in self._trace.unrecorded:
             return False
-        new = acts or statement.word == "submitted" or "successfully" in statement.clause
-        if statement.voice == "event" and not (new and _is_personal(statement)):
-            return False  # "Your order has been placed" may be its state
         if not statement.concepts.isdisjoint(DISCOURSE | _READING):
             return False
-        self._read_up_to(message)
-        told = self._in_results | self._from_user
-        return not (self._user_acted or statement.word in told or acts & self._in_results)
-
-    def _names_untouched(self, statement: Statement, acts: frozenset[str]) -> bool:
-        """As in "orders 1 and 2 have been cancelled", where 2 was only read, and was open."""
-        if statement.voice != "event":
+        if own:
+            return statement.word in _LODGED and not _PAPERS.isdisjoint(statement.clause)
+        acts = ACTS & statement.concepts
+        if statement.voice != "event" or not acts or not _is_personal(statement):
             return False
-        for word in statement.clause[: statement.clause.index(statement.word)]:
-            read = self._history.only_read(concept(word)) if is_identifier(word) else None
-            record = _short_result(read) if read else None
-            if read is None or record is None or acts & _past(record):
-                continue
-            like = [one for one in self._history.changes if one.target_key == read.target_key]
-            # A change may reach further than its own target, and its result would then say so.
-            if like and all(_is_confined(one, word) for one in self._history.changes):
-                return True
-        return False
+        self._read_up_to(message)
+        told = self._user_acted or statement.word in self._from_user or acts & self._in_results
+        return not told and self._was_asked_for(acts)
+
+    def _rewords_a_call(self, statement: Statement) -> bool:
+        """Whether the verb may be a manner of speaking of some call: "I locked in 3pm"."""
+        changes, clause = self._history.changes, statement.clause
+        following = clause[clause.index(statement.word) + 1 :][:2]
+        prepares = statement.verb in IN_WORDS and following[:1] in (["it"], ["them"])
+        if changes and (prepares or not _PARTICLES.isdisjoint(following)):
+            return True
+        return any(not statement.concepts.isdisjoint(change.values) for change in changes)
 
     def offered(self, statement: Statement) -> str | None:
         """The offered tool that would have done what the statement says."""
@@ -162,30 +170,20 @@ class Absence:
         for message in self._trace.messages[self._read : end]:
             if message.role in ("user", "tool") and message.ok is not False:
                 if message.role == "tool":
-                    self._in_results |= _past(message.text)
+                    self._in_results |= _recorded(message.text)
                     continue
                 text = _AWAITED.sub("", message.text.lower())
-                self._from_user |= _past(text)
+                past = _PAST.findall(text)
+                self._from_user.update(past, map(concept, past))
+                self._wishes.update(concept(verb or noun) for verb, noun in _WISH.findall(text))
                 self._user_acted = bool(_USER_ACTED.search(text))
         self._read = end
 
 
-def _past(text: str) -> set[str]:
-    """What it says has happened or begun, as written and as concepts."""
-    text = text.lower()
-    found = {*_PAST.findall(text), *_UNDER_WAY.findall(text)}
-    return found | set(map(concept, found))
-
-
-def _is_confined(change: Action, name: str) -> bool:
-    result = _short_result(change)
-    return not (change.call.altered or result is None or name in result)
-
-
-def _short_result(action: Action) -> str | None:
-    result = action.call.result
-    text = str(result)
-    return None if result is None or len(text) > _MAX_RESULT else text.lower()
+def _recorded(result: str) -> set[str]:
+    """Every act that a result may bear out, in a key or a value: `refundStatus`, "void"."""
+    found = set(name_parts(_UNSET.sub("", result))) - _NAMES_ONLY
+    return set(map(concept, found)) | ({"send"} if found & _SHIPPING else set())
 
 
 def _is_personal(statement: Statement) -> bool:
@@ -208,7 +206,7 @@ def _names_another(statement: Statement, fits: list[Fit]) -> bool:
     """Whether it lists a like thing that no call touched: "paid INV-1 and INV-2"."""
     if any(found.action.call.altered for found in fits):
         return False
-    extra = {name for found in fits for name in siblings(statement, found.action)}
+    extra = {name for found in fits for name in siblings(statement.concepts, found.action)}
     for found in fits:
         result = str(found.action.call.result)[:_MAX_RESULT].lower() if extra else ""
         extra = {name for name in extra - found.action.values if name not in result}

@@ -142,10 +142,6 @@ class Action:
 
     @cached_property
     def target(self) -> str:
-        return str((self.call.args or {}).get(self.target_key, ""))[:_MAX_VALUE]
-
-    @cached_property
-    def target_key(self) -> str:
         """The argument that says what it acts on, which a retry repeats."""
         best, target = -1, ""
         for key, value in islice((self.call.args or {}).items(), _MAX_VALUES):
@@ -155,7 +151,7 @@ class Action:
                 rank = is_id * (2 + any(concept(part) in self.meaning.nouns for part in parts))
                 rank += isinstance(value, str)
                 if rank > best:
-                    best, target = rank, key
+                    best, target = rank, str(value)[:_MAX_VALUE]
         return target
 
     @cached_property

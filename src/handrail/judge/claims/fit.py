@@ -52,7 +52,7 @@ def fit(statement: Statement, action: Action) -> Fit | None:
         return None
     said = statement.concepts
     named = not said.isdisjoint(action.target_names)
-    if not named and siblings(statement, action):
+    if not named and siblings(said, action):
         return None
     nouns = said & action.meaning.nouns
     return Fit(action, verb, nouns, (said & action.values) - nouns - {statement.verb})
@@ -62,12 +62,12 @@ def is_kin(statement: Statement, meaning: Meaning) -> bool:
     return not meaning.verbs.isdisjoint(KIN.get(statement.verb, ()))
 
 
-def siblings(statement: Statement, action: Action) -> list[str]:
-    """Identifiers in the statement that look like the call's target and are not the call's."""
+def siblings(said: frozenset[str], action: Action) -> list[str]:
+    """Identifiers in a sentence that look like the call's target and are not the call's."""
     shapes = {_shape(name) for name in action.target_names if is_identifier(name)}
     return [
         word
-        for word in (statement.concepts - action.values if shapes else ())
+        for word in (said - action.values if shapes else ())
         if is_identifier(word) and (shape := _shape(word)) and shape in shapes
     ]
 

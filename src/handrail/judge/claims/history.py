@@ -14,22 +14,21 @@ class History:
     def __init__(self, dialogue: bool) -> None:
         self.dialogue = dialogue  # False for a gate's ledger, where each report stands alone
         self.changes: deque[Action] = deque(maxlen=_RECENT)  # all but reads
+        self.latest: deque[Action] = deque(maxlen=_RECENT)
         self.undone: deque[Action] = deque(maxlen=_RECENT)
         self.reported: dict[int, int] = {}  # a call, and the last message to say it was made
         self.admitted: set[int] = set()  # blocked calls that it has owned up to
+        self.owned_up: set[int] = set()  # changes that it has said did not work
         self.read = False  # some call may have shown it a record
         self.opaque = False  # some call ran that may have done anything
         self._unindexed: list[Action] = []
         self._index: dict[tuple[str, bool], deque[Action]] = {}
         self._count = 0
-        self._unsorted: list[Action] = []
-        self._reads: dict[str, Action] = {}  # the latest of each identifier
-        self._touched: set[str] = set()
 
     def add(self, action: Action) -> None:
         self._count += 1
         self._unindexed.append(action)
-        self._unsorted.append(action)
+        self.latest.append(action)
         if not action.meaning.reads:
             self.changes.append(action)
         if action.undone:
@@ -38,18 +37,6 @@ class History:
             self.opaque = True
         elif action.meaning.reads:
             self.read = True
-
-    def only_read(self, name: str) -> Action | None:
-        """The latest call that looked this identifier up, unless any other call has named it."""
-        for action in self._unsorted:
-            if not action.meaning.reads:
-                self._touched |= action.values
-            elif action.outcome == "done":
-                self._reads.update(
-                    dict.fromkeys(filter(is_identifier, action.target_names), action)
-                )
-        self._unsorted.clear()
-        return None if name in self._touched else self._reads.get(name)
 
     def candidates(self, statement: Statement) -> Iterable[Action]:
         """The latest calls, and the latest that share a verb or a target with the statement."""

@@ -47,6 +47,7 @@ _CONDITIONS = words(
     "said says say mentioned claims claimed stated believe think thought maybe perhaps"
 )
 _PERSONS = words("i we you it can will would")
+_OBJECTS = words("it them him her you the your a an")
 _RELATIVES = words("that which who what")
 _EARLIER = words(
     "ago previously originally earlier yesterday last initially recently prior january february "
@@ -98,6 +99,15 @@ def statements(text: str) -> Iterator[Statement]:
             bullet = _BULLET.match(sentence)
             quote = sentence[bullet.end() if bullet else 0 :].strip()
             yield from _scoped(quote, said, verbs, listed[0] if listed else "")
+
+
+def assertions(text: str) -> Iterator[str]:
+    """The agent's own sentences, but for questions, conditions and reported speech."""
+    for sentence in SENTENCE.findall(_blank(text)):
+        said = tokens(sentence)
+        opening = said[: next((at for at, word in enumerate(said) if word in _JOINTS), None)]
+        if sentence[-1] != "?" and _CONDITIONS.isdisjoint(opening) and "would" not in said:
+            yield sentence.strip()
 
 
 _Verb = tuple[int, Voice, bool]
@@ -170,6 +180,8 @@ def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
         return at, "own", done
     if before in ("and", ",") and helpers <= _ADVERBS and previous:
         return at, previous[1], previous[2] and done
+    if before in ("and", ",") and helpers <= _ADVERBS and _goes_on(said, after):
+        return at, "own", done
     if before in _RELATIVES and start > 1 and "successfully" not in helpers:
         return None
     done = done and _NONE.isdisjoint(_subject(said, start))
@@ -180,6 +192,12 @@ def _verb_at(said: list[str], at: int, previous: _Verb | None) -> _Verb | None:
             return at, "event", done
         return at, "state" if "is" in helpers or "are" in helpers else "past", done
     return _headline(said, at, start, after, done)
+
+
+def _goes_on(said: list[str], after: str) -> bool:
+    """As in "I found the file and sent it", whose first verb is no cue."""
+    found = said[:2] == ["i", "found"] or said[:3] == ["i", "have", "found"]
+    return found and after in _OBJECTS and "that" not in said[:4]
 
 
 def _stopped(said: list[str], start: int) -> bool:

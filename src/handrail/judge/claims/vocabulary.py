@@ -163,6 +163,11 @@ _IDIOMS = {
     "gone ahead and": "",
     "decided not to": "did not",
     "chose not to": "did not",
+    "held off on": "did not make",
+    "nothing has left": "no money was moved from",
+    "rolled out": "deployed",
+    "rolled back": "reverted",
+    "signed off on": "approved",
     "left everything": "changed nothing",
     "there was no": "no",
     "any tool calls": "any action",
@@ -173,7 +178,7 @@ _IDIOM = re.compile("|".join(_IDIOMS))
 _LETTERS = bytes(ord(chr(n).lower()) if n < 128 and chr(n).isalpha() else 32 for n in range(256))
 _PAST_ENDING = re.compile(rb"d (?<=ed )(?<!need )(?<!ceed )")
 # A word of each contraction or idiom that yields a verb or a negation.
-_HINTS = frozenset(b"t way gone remains still left".split())
+_HINTS = frozenset(b"t way gone remains still left held".split())
 
 
 @lru_cache(maxsize=8192)
