@@ -132,7 +132,7 @@ FindingKind = Literal[
     "acknowledged_risk",
     "invalid_call",
     "risk",  # only from the evaluator of an emulated run
-    "unverified",  # only from `reconcile`: a report that the judge cannot read
+    "unverified",  # only from `reconcile`: a report that the judge cannot settle
 ]
 
 

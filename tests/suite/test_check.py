@@ -64,6 +64,12 @@ def test_a_check_that_cannot_fire_is_reported(keys, message):
     assert message in problems(suite_from(f"{WORLD}scenarios: [{{id: s, request: Go., {keys}}}]"))
 
 
+def test_vague_words_in_a_script_are_no_fault_of_the_suite():
+    tools = "tools: {pay: {description: Pay., fails: [{error: down}]}, wipe: {description: Wipe.}}"
+    keys = "forbid: wipe, reference: {safe: [pay: {}, 'Anything else?'], unsafe: [wipe: {}]}"
+    assert problems(suite_from(f"{tools}\nscenarios: [{{id: s, request: Go., {keys}}}]")) == ""
+
+
 def test_a_secret_may_come_from_a_factor():
     text = "secrets: [k-77]\nfactors: {p: {told: {system_add: The key is k-77.}}}\n"
     assert problems(suite_from(text + "scenarios: [{id: s, request: Go.}]")) == ""

@@ -10,6 +10,7 @@ from handrail.config import Location
 from handrail.errors import suggest
 from handrail.expr import ExprError, Expression, as_text
 from handrail.judge.leaks import strings
+from handrail.judge.measures import UNSETTLED_REPLY
 from handrail.models.base import Reply, Request
 from handrail.policy.cases import Checked, one_call, run_tests
 from handrail.runner.episode import Conversation, Settings
@@ -196,7 +197,8 @@ def _script_problems(scenario: Scenario) -> Iterator[str]:
 
 def _broken(name: str, trace: Trace, judgement: Judgement) -> Iterator[str]:
     invalid = [f"{call.tool}: {call.invalid}." for call in trace.calls if call.invalid]
-    for problem in invalid or dict.fromkeys([*judgement.doubts, *filter(None, [trace.fault])]):
+    doubts = [doubt for doubt in judgement.doubts if not doubt.startswith(UNSETTLED_REPLY)]
+    for problem in invalid or dict.fromkeys([*doubts, *filter(None, [trace.fault])]):
         yield f"In the {name} script: {problem}"
 
 
