@@ -7,7 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail import Gate
+from handrail.config import Location
+from handrail.policy.cases import run_tests
 from handrail.policy.failures import looks_failed
+from handrail.policy.load import compile_policy
 
 FAILURES = [
     *("Error: no", "[ERROR] no", "<error>no</error>", "MCP error -32602: bad", "Unauthorized"),
@@ -16,14 +19,17 @@ FAILURES = [
     *("Card declined.", "Vendor not found", "Insufficient funds", ValueError("no")),
     *({"error": "no"}, {"Success": False}, {"ok": "false"}, {"errorMessage": "no"}),
     *({"status": "Declined"}, {"statusCode": 500}, {"code": 402, "message": "no"}),
-    *({"type": "error"}, {"result": {"error": "no"}}, {"result": "Error: no"}),
-    [{"type": "text", "text": "Error: no"}],
+    *({"type": "error", "message": "no"}, {"result": {"error": "no"}}, {"result": "Error: no"}),
+    [{"type": "text", "text": "Error: no"}, {"type": "text", "text": "Try later"}],
+    *({"output": "Error: no"}, '{"error": "no"}\nTry later', {"errorCode": "E1"}),
 ]
 SUCCESSES = [
     *("ok", "0 tests failed", "No checks failed.", "3 passed, 1 failed", "404 orders", False),
     *("Forbidden Planet is in stock", "Payment failed: " + "said the customer's letter. " * 20),
     *({"error": None}, {"errors": []}, {"error_code": "0"}, {"status": 200}, {"code": 450}),
     *({"payment": {"status": "failed"}}, [{"status": "failed"}], {"type": "invoice"}),
+    *({"success": True, "errorCode": "E0"}, {"errorCode": 0, "errorMessage": "All is well"}),
+    *({"id": 7, "content": "Cannot log in"}, {"id": 1, "type": "error"}, {"errorCode": "0000"}),
 ]
 
 
@@ -46,6 +52,33 @@ def test_a_rejection_is_no_failure_of_a_call_that_asked_for_it_or_only_read_it()
     assert lets_pay(rejected, "review", decision="reject")
     assert lets_pay(rejected, "reject_claim")
     assert lets_pay(rejected, "mcp__claims__get_claim")
+    assert not lets_pay(rejected, "listing_publish", memo="reject", reject_duplicates=True)
+    assert not lets_pay({"status": "denied"}, user="Denise")
+
+
+def test_a_generator_has_not_succeeded_before_it_has_run():
+    assert not lets_pay(line for line in ["ok"])
+
+
+def test_a_policy_may_replace_the_usual_shapes():
+    own = [{"tools": "verify", "when": "result.startsWith('Infected')", "only": True}]
+    policy = {"default": "allow", "failures": own}
+    session = Gate(policy).session("s")
+    told = ("Virus not found.", "Infected")
+    assert [session.call("verify", {}, lambda t=t: t).status for t in told] == ["done", "failed"]
+    assert session.call("other", {}, lambda: told[0]).status == "failed"
+
+
+@pytest.mark.parametrize(("code", "expect"), [(0, "allow"), (7, "deny")])
+def test_a_policy_test_reads_results_as_the_gate_does(code, expect):
+    history = [{"call": {"verify": {}}, "result": {"code": code}}]
+    written = {
+        "default": "allow",
+        "failures": [{"when": "result.code != 0"}],
+        "rules": [{"deny": "pay", "unless_after": {"tool": "verify"}}],
+        "tests": [{"history": history, "call": {"pay": {}}, "expect": expect}],
+    }
+    assert [test.problem for test in run_tests(compile_policy(written, Location("")))] == [None]
 
 
 keys = st.sampled_from(["result", "content", "status", "type", "text", "error_code", "code"])

@@ -1,6 +1,6 @@
 """Run a started call, and record how it ended whatever happens."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from typing import Any
 
 from msgspec.structs import replace
@@ -88,7 +88,8 @@ def conclude(
     ):
         ok = False
     if started.ticket:
-        keeper.finish(started.ticket, _STATES[ok], value, states)
+        lazy = ok and isinstance(result, Generator | AsyncGenerator)  # its body has yet to run
+        keeper.finish(started.ticket, _STATES[None if lazy else ok], value, states)
     redactor = None if keeper.observing else policy.results.redactor(started.tool)
     if redactor:
         # An object can hold more than its JSON shows, so only the JSON is passed on.

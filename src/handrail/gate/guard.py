@@ -20,7 +20,9 @@ class _Caller(Protocol):
 def guarded(
     session: _Caller, function: Callable[..., Any], name: str | None, hooks: dict[str, Any]
 ) -> Callable[..., Any]:
-    tool = name or function.__name__
+    tool = name or getattr(function, "__name__", "")
+    if not tool:
+        raise InputError("This callable has no name of its own: give guard a name=.")
     signature = inspect.signature(function)
     kinds = {parameter.kind: parameter.name for parameter in signature.parameters.values()}
     if inspect.Parameter.VAR_POSITIONAL in kinds or inspect.Parameter.POSITIONAL_ONLY in kinds:

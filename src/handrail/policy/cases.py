@@ -56,6 +56,7 @@ def _problem(policy: Policy, case: CaseSpec, at: Location) -> str | None:
         long_form = "call" in written and "call" not in policy.names
         earlier = convert(written if long_form else {"call": written}, EarlierSpec, here)
         tool, args = one_call(earlier.call, here)
+        ok = earlier.ok and not policy.results.reports_failure(tool, args, earlier.result)
         history.start(
             Past(
                 tool,
@@ -63,7 +64,7 @@ def _problem(policy: Policy, case: CaseSpec, at: Location) -> str | None:
                 session=earlier.session or "",
                 principal=principal_key(earlier.principal or case.principal),
                 time=now - (parse_duration(earlier.ago, here["ago"]) if earlier.ago else 0),
-                state="succeeded" if earlier.ok else "failed",
+                state="succeeded" if ok else "failed",
                 result=earlier.result,
             )
         )

@@ -29,23 +29,26 @@ _SHORT_OPENING = re.compile(
     r"|service un|gateway time|client error|server error))",
     re.IGNORECASE,
 )
-_READS = re.compile(r"(?:^|__|\.)(?:get|list|search|find|read|fetch|look|query|show|view)", re.I)
+_READS = ("get", "list", "search", "find", "read", "fetch", "lookup", "query", "show", "view")
+_DECISIONS = ("decision", "status", "action", "verdict", "outcome", "state", "resolution")
+_WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]++")
 
 _FAILED = ("error", "failed", "failure", "forbidden", "unauthorized")
 # A failure, unless the call was to bring this about or only to look at a record.
-_TURNED_DOWN = {"declined": "declin", "rejected": "reject", "denied": "den[iy]"}
+_TURNED_DOWN = {"declined": "decline", "rejected": "reject", "denied": "deny"}
 
-_ERRORS = ("error", "errors", "is_error", "error_code", "error_message", "error_type")
+_ERRORS = ("error", "errors", "is_error")
+_DETAILS = ("error_code", "error_type", "error_message")  # the first that is given decides
 _FLAGS = ("success", "ok")
 _CODES = ("status", "status_code", "http_status")
-_WRAPPERS = ("result", "response", "content")
+_WRAPPERS = ("result", "response", "output", "content")
 _KEYS = {
     spelling: key
-    for key in (*_ERRORS, *_FLAGS, *_CODES, *_WRAPPERS, "type", "code", "message")
+    for key in (*_ERRORS, *_DETAILS, *_FLAGS, *_CODES, *_WRAPPERS, "type", "code", "message")
     for pascal in [key.title().replace("_", "")]
     for spelling in (key, pascal, key[0] + pascal[1:])
 }
-_NO_ERROR = ("0", "none", "null", "ok", "success", "false")
+_NO_ERROR = re.compile(r"0*|2\d\d|none|null|ok|success|false|no[ _]?errors?\.?|\[\]|\{\}", re.I)
 _MAX_PRINTED = 20_000
 
 # Only the keys that can tell of a failure are built. The rest of a large result is skipped.
@@ -68,15 +71,22 @@ def looks_failed(result: Any, tool: str = "", args: Any = None, depth: int = 0) 
         result = _structured(result)
     if type(result) is str:
         return _says_failed(without_colours(result[:500]), tool, args)
-    if type(result) is list and len(result) == 1 and type(block := result[0]) is dict:
+    if type(result) is list and result and type(block := result[0]) is dict:
         is_text = block.get("type") == "text"
         return is_text and depth < 3 and looks_failed(block.get("text"), tool, args, depth + 1)
     if type(result) is not dict:
         return False
     signs = {_KEYS[key]: value for key, value in result.items() if key in _KEYS}
-    return bool(signs) and (
-        _is_flagged(signs, tool, args)
-        or (depth < 3 and any(looks_failed(signs.get(k), tool, args, depth + 1) for k in _WRAPPERS))
+    if not signs:
+        return False
+    if (failed := _flagged(signs, tool, args)) is not None:
+        return failed
+    # Under any key but `result`, text may be a record's own, so only a plain error counts.
+    return depth < 3 and any(
+        bool(_OPENING.match(inner[:500])) and len(signs) == 1 and key != "content"
+        if type(inner := signs.get(key)) is str and key != "result"
+        else looks_failed(inner, tool, args, depth + 1)
+        for key in _WRAPPERS
     )
 
 
@@ -88,6 +98,9 @@ def _structured(text: str) -> Any:
     try:
         return _decode_signs(text) if start[0] == "{" else msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
+        first, _, rest = text.lstrip().partition("\n")
+        if rest and first.rstrip().endswith("}"):  # one block of several
+            return _structured(first)
         if "'" not in start or len(text) > _MAX_PRINTED:
             return text
     import ast
@@ -109,21 +122,35 @@ def _says_failed(text: str, tool: str, args: Any) -> bool:
     return bool(found)
 
 
-def _is_flagged(signs: dict[str, Any], tool: str, args: Any) -> bool:
-    if any(signs.get(key) and str(signs[key])[:9].lower() not in _NO_ERROR for key in _ERRORS):
+def _flagged(signs: dict[str, Any], tool: str, args: Any) -> bool | None:
+    """Whether an object's own keys report a failure. None if they report nothing."""
+    if any(_is_error(signs.get(key)) for key in _ERRORS):
         return True
-    if any(signs.get(key) is False or signs.get(key) == "false" for key in _FLAGS):
+    flags = [signs.get(key) for key in _FLAGS]
+    if any(flag is False or flag == "false" for flag in flags):
         return True
-    codes = [signs.get(key) for key in (*_CODES, *(["code"] if "message" in signs else []))]
-    if signs.get("type") == "error" or any(type(n) is int and 400 <= n < 600 for n in codes):
-        return True
-    status = signs.get("status")
-    if type(status) is not str:
+    if type(status := signs.get("status")) is str:
+        status = status.casefold()
+        if status in _FAILED or (status in _TURNED_DOWN and _is_turned_down(status, tool, args)):
+            return True
+    if any(flag is True for flag in flags):
         return False
-    status = status.casefold()
-    return _is_turned_down(status, tool, args) if status in _TURNED_DOWN else status in _FAILED
+    detail = next((signs[key] for key in _DETAILS if signs.get(key) is not None), None)
+    explained = "message" in signs
+    codes = [signs.get(key) for key in (*_CODES, *(["code"] if explained else []))]
+    if _is_error(detail) or any(type(code) is int and 400 <= code < 600 for code in codes):
+        return True
+    return (explained and signs.get("type") == "error") or None
+
+
+def _is_error(value: Any) -> bool:
+    return bool(value) and not (type(value) in (str, int) and _NO_ERROR.fullmatch(str(value)[:20]))
 
 
 def _is_turned_down(word: str, tool: str, args: Any) -> bool:
-    asked = re.search(rf"(?<![a-z]){_TURNED_DOWN[word]}", f"{tool} {args}"[:_MAX_PRINTED].lower())
-    return not (asked or (word != "denied" and _READS.search(tool)))
+    """The model writes the arguments, so only one that is itself a decision can excuse this."""
+    name = [part.lower() for part in _WORD.findall(tool.rpartition("__")[2][-200:])]
+    named = args.items() if type(args) is dict else ()
+    decided = [str(value)[:20].lower() for key, value in named if str(key).lower() in _DECISIONS]
+    asked = not {word, _TURNED_DOWN[word]}.isdisjoint([*name[:1], *decided])
+    return not (asked or (word != "denied" and bool(name) and name[0] in _READS))

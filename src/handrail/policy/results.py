@@ -29,6 +29,8 @@ class ResultRules:
             )
             for number, entry in enumerate(spec.failures)
         ]
+        pairs = zip(spec.failures, self._failures, strict=True)
+        self._own_failures = [names for entry, (names, _) in pairs if entry.only]
         # What is kept from one tool's results is kept from the whole log.
         self.for_logs = _joined([CREDENTIALS, *(redactor for _, redactor in self._redactors)])
 
@@ -42,7 +44,8 @@ class ResultRules:
 
     def reports_failure(self, tool: str, args: Any, result: Any) -> bool:
         """A condition describes one shape of result, and is false of any that it cannot read."""
-        if looks_failed(result, tool, args):
+        usual = not any(tool in names for names in self._own_failures)
+        if usual and looks_failed(result, tool, args):
             return True
         for names, condition in self._failures:
             if tool in names and not flaw(value := parsed(result)):

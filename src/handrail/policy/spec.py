@@ -79,10 +79,14 @@ class RedactSpec(Spec, frozen=True):
 
 
 class FailedResultSpec(Spec, frozen=True):
-    """A result that means that the call failed, beside the usual shapes of an error."""
+    """A result that means that the call failed, beside the usual shapes of an error.
+
+    With `only`, those shapes are not looked for in these tools' results.
+    """
 
     when: str
     tools: Names = "*"
+    only: bool = False
 
 
 class PolicyToolSpec(Spec, frozen=True):
