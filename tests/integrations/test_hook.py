@@ -137,6 +137,7 @@ def test_a_bad_payload_blocks(tmp_path):
     host = hosting(tmp_path)
     for text in ("", "{", "[]", "{}", "[" * 100_000):
         assert_blocked(host.pipe(text), "payload")
+    assert_blocked(host.send("preToolUse", **LS), "does not know")
     for name in ("session_id", "tool_name", "tool_input"):
         assert_blocked(host.send("PreToolUse", **LS | {name: 7}), name)
     for value in (float("nan"), "\ud800"):

@@ -152,6 +152,9 @@ def _parse(received: bytearray) -> dict[str, Any]:
         raise InputError(f"The payload on stdin cannot be read as JSON: {error}.") from None
     if not isinstance(payload, dict) or not isinstance(payload.get("hook_event_name"), str):
         raise InputError("The payload on stdin has no hook_event_name.")
+    event = payload["hook_event_name"]
+    if event != "PreToolUse" and event.replace("_", "").lower() == "pretooluse":
+        raise InputError(f'The event "{event}" is from a host that handrail does not know.')
     return payload
 
 

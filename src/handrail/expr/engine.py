@@ -132,6 +132,8 @@ class Expression:
         if any("\0" in text for texts in self.outline.texts.values() for text in texts):
             raise ExprError("text cannot hold a NUL character")
         for pattern in self.outline.patterns:  # a bad one would fail only once it was reached
+            if "\b" in pattern:
+                raise ExprError(r"\b is a backspace here. Write the pattern as r'...'")
             _pattern_probe().value({"pattern": pattern})
 
     def value(self, variables: Mapping[str, Any]) -> Any:

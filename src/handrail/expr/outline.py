@@ -22,6 +22,7 @@ class Outline:
         self.compared: dict[Path, set[str]] = defaultdict(set)  # kinds of constant, by == or in
         self.texts: dict[Path, set[str]] = defaultdict(set)  # the text constants among them
         self.patterns: list[str] = []  # regular expressions written as constants
+        self.item_texts: dict[Path, set[str]] = defaultdict(set)  # `c.tool == "x"` in a loop
         parsed = _fields(_fields(serialized)[2][0])
         self._walk(_fields(parsed[2][0]), frozenset())
 
@@ -66,6 +67,8 @@ class Outline:
             pairs = [(left, _fields(item)) for item in _fields(right[_LIST][0])[1]]
         for subject, other in pairs:
             path = _path(subject)
+            if path and path[0] in bound and (text := _text(other)) is not None:
+                self.item_texts[path[1:]].add(text)
             if not path or path[0] in bound or _CONSTANT not in other:
                 continue
             if _SELECT in subject and 3 in _fields(subject[_SELECT][0]):

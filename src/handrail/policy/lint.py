@@ -30,6 +30,18 @@ def check_names(policy: Policy, tools: Tools, extra: Iterable[Rule] = ()) -> Non
         _matching(names, tools, at.name, at)
 
 
+def check_unlisted_names(policy: Policy) -> None:
+    """With no list of tools to go by, refuse what is several names, or a name with a pattern."""
+    for rule in policy.rules:
+        for names in (rule.tools, *(part.index.tools for part in rule.lookups())):
+            for name in names.patterns:
+                if name not in policy.schemas and any(sign in name.strip() for sign in " |("):
+                    raise rule.at.error(
+                        f'"{name}" does not look like one tool. Write names as [pay, refund], and '
+                        "test arguments with `when`. If it is a tool, list it under tools."
+                    )
+
+
 def _matching(names: ToolNames, tools: Tools, who: str, at: Location) -> Tools:
     for pattern in names.patterns:
         one = ToolNames([pattern], loose=False)

@@ -20,7 +20,7 @@ from handrail.policy.history import (
     IndexSpec,
     units,
 )
-from handrail.policy.lint import check_names
+from handrail.policy.lint import check_names, check_unlisted_names
 from handrail.policy.names import ToolNames, as_tuple, tool_names
 from handrail.policy.results import ResultRules
 from handrail.policy.rules import DEFAULT_EXPIRY, LOCKOUT, Lookup, Policy, Rule
@@ -55,6 +55,8 @@ def check_own_names(policy: Policy) -> None:
     """Once a policy declares any tool's arguments, it must list every tool that it names."""
     if any(policy.schemas.values()):
         check_names(policy, policy.schemas)
+    else:
+        check_unlisted_names(policy)
 
 
 def compile_policy(data: Any, at: Location) -> Policy:

@@ -46,4 +46,19 @@ def compile_conditions(
         for field in sorted(condition.fields("before") | condition.fields("after")):
             if field not in keys and not anything:
                 raise place.error(f'the state has no "{field}". {suggest(field, keys)}')
+        _check_quoted_numbers(condition, state, place)
+        if "calls" in condition.roots:
+            for tool in sorted(condition.outline.item_texts[("tool",)] - tools.keys()):
+                raise place.error(f'there is no tool "{tool}". {suggest(tool, tools)}')
     return conditions
+
+
+def _check_quoted_numbers(condition: Expression, state: dict[str, Any], at: Location) -> None:
+    """`after.paid == '1'` is quietly false of a number."""
+    for (root, *path), texts in condition.outline.texts.items():
+        value: Any = state if root in ("before", "after") else None
+        for step in path:
+            value = value.get(step) if isinstance(value, dict) else None
+        for text in sorted(texts) if isinstance(value, int | float) else ():
+            if text in ("true", "false") or text.lstrip("-").replace(".", "", 1).isdigit():
+                raise at.error(f"{'.'.join(path)} is not text. Write {text} without quotes.")
