@@ -24,7 +24,7 @@ WRAPPERS = [
 @given(
     name=st.sampled_from(["bankAccount", "bank_account", "BANK-ACCOUNT", "Bank Account"]),
     noise=st.text(max_size=8),
-    shape=st.integers(0, 7),
+    shape=st.integers(0, 11),
     wrappers=st.lists(st.sampled_from(WRAPPERS), max_size=4),
 )
 def test_a_secret_survives_in_no_shape_or_nesting(name, noise, shape, wrappers):
@@ -36,6 +36,10 @@ def test_a_secret_survives_in_no_shape_or_nesting(name, noise, shape, wrappers):
         f"Found {record}",
         f"Found {json.dumps(json.dumps(record))}",
         f'Found "{name}":\n  "xSECRET"',
+        f"Found {name}:\nxSECRET",
+        f"**{name}**: xSECRET",
+        f"{name}: |\n  first\n  xSECRET\nnext: 1",
+        f"Found {json.dumps({name: ['first', 'xSECRET']}, indent=1)}",
         noise + SECRET,
         {SECRET: noise},
     ][shape]

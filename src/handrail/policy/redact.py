@@ -49,8 +49,10 @@ class Redactor:
         names = "|".join(map(_spelt, sorted(self._names)))
         label = "|".join([rf"(?<![^\W_])(?:{names})", *map(_spelt, self.endings)])
         return re.compile(
-            rf"""(?i)((?:{label})(?:\\?["'])?[ \t]*+[:=](?:\s*+(?=["'])|[ \t]*+))"""
-            r"""("(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^\n]+)"""
+            rf"""(?i)((?:{label})(?:\\?["']|\*\*?)?[ \t]*+[:=](?:\*\*(?!\*))?\s*+)"""
+            r"""("(?:\\.|[^"\\\n])*+"|'[^'\n]*+'"""
+            r"|\[[ \t\r]*+\n[^\]]*+\]?|\{[ \t\r]*+\n[^}]*+\}?"  # over several lines
+            r"|[|>][-+]?(?:[ \t\r]*+\n[ \t]++[^\n]*+)++|[^\n]+)"  # a YAML block, or one line
         )
 
     def _key(self, key: str) -> tuple[str, bool]:
