@@ -141,6 +141,7 @@ def test_ordinary_text_is_untouched(text):
 def test_only_a_closed_element_of_an_offered_tool_is_a_call():
     text = "Use <pay> here, <b>not</b> <wipe/>. " * 20_000
     assert found(text) == (text, [])
+    assert not extract_calls("<details><summary>Options</summary></details>", ["summary"])[1]
     assert found("No. <pay>5 to acme</pay><read></read>") == ("No.", [("pay", None), ("read", {})])
 
 

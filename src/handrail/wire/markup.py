@@ -64,6 +64,10 @@ _PARAMETER_END = re.compile(rf"</(?:{_TAG}parameter|arg_value)>")
 _ELEMENT = re.compile(
     rf'<(?P<name>{_NAME})(?P<attributes>(?:\s++{_NAME}="[^"<]*+")*+)\s*+(?P<empty>/)?>'
 )
+_HTML = re.compile(
+    "a|address|button|code|data|details|form|input|label|link|menu|option|output|section|select"
+    "|summary|table|time|title"
+)
 _ATTRIBUTE = re.compile(rf'({_NAME})="([^"<]*+)"')
 _CHILD = re.compile(rf"<({_NAME})>([^<]*+)</\1>")
 _FENCE = re.compile(r"\A```\w*+|```\Z")
@@ -131,7 +135,7 @@ def _elements(text: str, offered: set[str]) -> _Pieces:
     unclosed = set()
     while opening := _ELEMENT.search(text, position):
         name, position = opening["name"], opening.end()
-        if name.casefold() not in offered or name.casefold() in unclosed:
+        if name.casefold() not in offered or _HTML.fullmatch(name) or name.casefold() in unclosed:
             continue
         body = ""
         if not opening["empty"]:
