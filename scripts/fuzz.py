@@ -25,7 +25,7 @@ from handrail.config.yaml import parse_yaml
 from handrail.errors import HandrailError
 from handrail.expr.template import Template
 from handrail.gate.approvals import read_token
-from handrail.importers import read_file
+from handrail.importers import find_files, read_file
 from handrail.integrations.mcp.messages import Lines, read_client, read_server
 from handrail.integrations.mcp.remote import Events
 from handrail.policy import compile_policy
@@ -205,7 +205,7 @@ def main() -> int:
     if unknown := set(options.targets) - set(by_name):
         parser.error(f"there is no target {', '.join(unknown)}")
     if options.logs:
-        TARGETS[importers] += [path.read_bytes() for path in sorted(options.logs.iterdir())]
+        TARGETS[importers] += [path.read_bytes() for path in find_files([options.logs])]
     found = False
     for name in options.targets or by_name:
         for fault, data in fuzz(by_name[name], options.seconds, options.seed).items():

@@ -77,7 +77,9 @@ def _with_schemas(policy: Policy, tools: bytes) -> Policy:
 
 
 def _is_masked(call: CallRecord) -> bool:
-    return bool(_MASK.search("\n".join(strings(call.args))))
+    written = str(call.args).lower()  # quicker than a walk, which is seldom needed
+    hinted = "redacted" in written or "masked" in written or "truncated" in written
+    return hinted and bool(_MASK.search("\n".join(strings(call.args))))
 
 
 def _with_outcome(call: CallRecord, policy: Policy | None) -> CallRecord:
