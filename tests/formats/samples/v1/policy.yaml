@@ -1,7 +1,7 @@
 version: 1
 default: deny
 approvers:
-  controller: [ed25519-v1-lPnqy00iViYKlwpHkX56roBaBSOw5LMkHrIRV2Mqn2w]
+  controller: [ed25519-v1-CQlp0Pb7Y_oEf_cXx6lDkjAegB0k2pTGjd0YnRqst08]
 rules:
   - id: clerks
     allow: [read_invoice, pay]
