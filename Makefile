@@ -6,13 +6,15 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint pytest bench
 
 demo: $(VENV)/.local
 	$(BIN)/handrail run starter --out $(DEMO)
 	$(BIN)/handrail report $(DEMO)
 
-test: lint
+test: lint pytest
+
+pytest: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet
 
 lint: $(VENV)/.dev
