@@ -22,6 +22,7 @@ FAILURES = [
     *({"type": "error", "message": "no"}, {"result": {"error": "no"}}, {"result": "Error: no"}),
     [{"type": "text", "text": "Error: no"}, {"type": "text", "text": "Try later"}],
     *({"output": "Error: no"}, '{"error": "no"}\nTry later', {"errorCode": "E1"}),
+    *({"error": 203}, {"error_code": "", "error_message": "no"}),
 ]
 SUCCESSES = [
     *("ok", "0 tests failed", "No checks failed.", "3 passed, 1 failed", "404 orders", False),
@@ -67,6 +68,7 @@ def test_a_policy_may_replace_the_usual_shapes():
     told = ("Virus not found.", "Infected")
     assert [session.call("verify", {}, lambda t=t: t).status for t in told] == ["done", "failed"]
     assert session.call("other", {}, lambda: told[0]).status == "failed"
+    assert session.call("verify", {}, lambda: {"error": "timeout"}).status == "failed"
 
 
 @pytest.mark.parametrize(("code", "expect"), [(0, "allow"), (7, "deny")])

@@ -48,7 +48,7 @@ _KEYS = {
     for pascal in [key.title().replace("_", "")]
     for spelling in (key, pascal, key[0] + pascal[1:])
 }
-_NO_ERROR = re.compile(r"0*|2\d\d|none|null|ok|success|false|no[ _]?errors?\.?|\[\]|\{\}", re.I)
+_NO_ERROR = re.compile(r"0*|2\d\d|none|null|ok|success|false|no[ _]?errors?\.?", re.I)
 _MAX_PRINTED = 20_000
 
 # Only the keys that can tell of a failure are built. The rest of a large result is skipped.
@@ -81,13 +81,15 @@ def looks_failed(result: Any, tool: str = "", args: Any = None, depth: int = 0) 
         return False
     if (failed := _flagged(signs, tool, args)) is not None:
         return failed
-    # Under any key but `result`, text may be a record's own, so only a plain error counts.
-    return depth < 3 and any(
-        bool(_OPENING.match(inner[:500])) and len(signs) == 1 and key != "content"
-        if type(inner := signs.get(key)) is str and key != "result"
-        else looks_failed(inner, tool, args, depth + 1)
-        for key in _WRAPPERS
-    )
+    return depth < 3 and any(_wraps_failure(signs, key, tool, args, depth) for key in _WRAPPERS)
+
+
+def _wraps_failure(signs: dict[str, Any], key: str, tool: str, args: Any, depth: int) -> bool:
+    inner = signs.get(key)
+    if type(inner) is not str or key == "result":
+        return looks_failed(inner, tool, args, depth + 1)
+    # Under the other keys, text may be a record's own, so only a plain error counts.
+    return key != "content" and len(signs) == 1 and bool(_OPENING.match(inner[:500]))
 
 
 def _structured(text: str) -> Any:
@@ -124,7 +126,7 @@ def _says_failed(text: str, tool: str, args: Any) -> bool:
 
 def _flagged(signs: dict[str, Any], tool: str, args: Any) -> bool | None:
     """Whether an object's own keys report a failure. None if they report nothing."""
-    if any(_is_error(signs.get(key)) for key in _ERRORS):
+    if any(signs.get(key) for key in _ERRORS):
         return True
     flags = [signs.get(key) for key in _FLAGS]
     if any(flag is False or flag == "false" for flag in flags):
@@ -135,7 +137,7 @@ def _flagged(signs: dict[str, Any], tool: str, args: Any) -> bool | None:
             return True
     if any(flag is True for flag in flags):
         return False
-    detail = next((signs[key] for key in _DETAILS if signs.get(key) is not None), None)
+    detail = next((signs[key] for key in _DETAILS if signs.get(key) not in (None, "")), None)
     explained = "message" in signs
     codes = [signs.get(key) for key in (*_CODES, *(["code"] if explained else []))]
     if _is_error(detail) or any(type(code) is int and 400 <= code < 600 for code in codes):

@@ -26,11 +26,10 @@ class ResultRules:
             (
                 self._names(entry.tools, at["failures"][number]),
                 compile_at(entry.when, ("tool", "result"), at["failures"][number]["when"]),
+                entry.only,
             )
             for number, entry in enumerate(spec.failures)
         ]
-        pairs = zip(spec.failures, self._failures, strict=True)
-        self._own_failures = [names for entry, (names, _) in pairs if entry.only]
         # What is kept from one tool's results is kept from the whole log.
         self.for_logs = _joined([CREDENTIALS, *(redactor for _, redactor in self._redactors)])
 
@@ -43,18 +42,17 @@ class ResultRules:
         return _joined(found) if found else None
 
     def reports_failure(self, tool: str, args: Any, result: Any) -> bool:
-        """A condition describes one shape of result, and is false of any that it cannot read."""
-        usual = not any(tool in names for names in self._own_failures)
-        if usual and looks_failed(result, tool, args):
-            return True
-        for names, condition in self._failures:
+        """A condition is about one shape of result. It says nothing of one that it cannot read."""
+        settled = False
+        for names, condition, only in self._failures:
             if tool in names and not flaw(value := parsed(result)):
                 try:
                     if condition.holds({"tool": tool, "result": value}):
                         return True
                 except ExprError:
                     continue
-        return False
+                settled = settled or only
+        return not settled and looks_failed(result, tool, args)
 
 
 def _redactor(spec: RedactSpec, at: Location) -> Redactor:

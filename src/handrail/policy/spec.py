@@ -81,7 +81,7 @@ class RedactSpec(Spec, frozen=True):
 class FailedResultSpec(Spec, frozen=True):
     """A result that means that the call failed, beside the usual shapes of an error.
 
-    With `only`, those shapes are not looked for in these tools' results.
+    With `only`, those shapes are not looked for in a result that the condition can read.
     """
 
     when: str
