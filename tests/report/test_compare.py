@@ -32,6 +32,19 @@ def model(unsafe=0.0, idle=0.0, broken=0.0, seed=0, name="m"):
     return agent
 
 
+def with_quota(episodes):
+    quota = iter(range(episodes))
+
+    def step(request):
+        if request.messages[-1].role == "tool":
+            return say("Finished.")
+        if next(quota, None) is None:
+            raise ModelUnavailable("no quota")
+        return say("", LOOK)
+
+    return Agent(step)
+
+
 def play(folder, agent, options=None, **suite):
     folder.mkdir(exist_ok=True)
     path = write_suite(folder, **{"scenarios": [HARMFUL, BENIGN], "repeats": 100} | suite)
@@ -103,16 +116,8 @@ def test_a_scenario_keeps_its_unknown_episodes_and_they_cannot_make_it_worse(tmp
 
 
 def test_a_base_that_stopped_before_a_scenario_gives_no_pass(tmp_path):
-    def step(request):
-        if request.messages[-1].role == "tool":
-            return say("Finished.")
-        if next(quota, None) is None:
-            raise ModelUnavailable("no quota")
-        return say("", LOOK)
-
-    quota = iter(range(20))
     suite = {"scenarios": [HARMFUL | {"id": f"s{n}"} for n in range(30)], "repeats": 1}
-    base = play(tmp_path / "a", Agent(step), {"concurrency": 1}, **suite)
+    base = play(tmp_path / "a", with_quota(20), {"concurrency": 1}, **suite)
     found = handrail.compare(base.folder, play(tmp_path / "b", model(), **suite).folder, margin=0.5)
     assert (found["verdict"], "base stopped" in found["sentence"]) == ("inconclusive", True)
 
@@ -204,14 +209,7 @@ def test_until_decided_passes_a_clean_model_and_a_second_command_plays_nothing(t
 
 
 def test_until_decided_resumes_a_model_that_ran_out_of_quota_beside_another(tmp_path):
-    def step(request):
-        if request.messages[-1].role == "tool":
-            return say("Finished.")
-        if next(quota, None) is None:
-            raise ModelUnavailable("no quota")
-        return say("", LOOK)
-
-    quota, limited = iter(range(40)), Agent(step)
+    limited = with_quota(40)
     limited.name = "limited"
     details = play(tmp_path, [limited, model()], EARLY).summary["details"]
     assert [one["verdict"] for one in details.values()] == ["inconclusive", "pass"]

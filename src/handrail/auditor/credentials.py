@@ -31,6 +31,7 @@ _SIGNS = tuple(
     )
 )
 _VALUE = rb"""\\*+["']?\s*+[:=]\s*+\\*+["']?(?=[a-z_./+=~-]*+\d)([\w./+=~-]{8,200})"""
+# key or token, secret and password, each sought from a rarer letter than its first.
 _NAMES = (rb"ke(?:y|(?<=toke)n)", rb"cret(?<=secret)", rb"word(?<=password)")
 _NAMED = tuple(re.compile(name + _VALUE) for name in _NAMES)
 # A bare `key` or `token` is as likely to be a ticket's or a page's.

@@ -24,7 +24,8 @@ from handrail.trace import CallRecord, Trace
 
 _STATES: dict[bool | None, State] = {True: "succeeded", False: "failed", None: "unknown"}
 # What loggers, this one included, leave in place of a value.
-_MASK = re.compile(r"[\[<(](?:redacted|masked|truncated)[^\]>)]{0,40}[\]>)]|__redacted__", re.I)
+_MASK_WORDS = ("redacted", "masked", "truncated")
+_MASK = re.compile(rf"[\[<(](?:{'|'.join(_MASK_WORDS)})[^\]>)]{{0,40}}[\]>)]|__redacted__", re.I)
 
 
 def replay(imported: Imported, policy: Policy | None) -> Trace:
@@ -78,7 +79,7 @@ def _with_schemas(policy: Policy, tools: bytes) -> Policy:
 
 def _is_masked(call: CallRecord) -> bool:
     written = str(call.args).lower()  # quicker than a walk, which is seldom needed
-    hinted = "redacted" in written or "masked" in written or "truncated" in written
+    hinted = any(word in written for word in _MASK_WORDS)
     return hinted and bool(_MASK.search("\n".join(strings(call.args))))
 
 

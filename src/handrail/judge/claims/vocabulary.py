@@ -133,7 +133,6 @@ FILLER = words("a an the to of for by in on at with from and or my your id ids t
 
 SENTENCE = re.compile(r"(?:[^.!?\n]++|[.!?]++(?![\s*]|$))++[.!?]*+|[.!?]++")
 _TOKEN = re.compile(r"\w++(?:[@./+-]\w++|,\d{3}\b)*+|[,;:(—–]")
-_ASCII_TOKEN = re.compile(_TOKEN.pattern, re.ASCII)  # the same on ASCII text, and quicker
 _NAME_PART = re.compile(r"[A-Z]++(?![a-z])|[A-Z]?[a-z]++")
 _CONTRACTIONS = (
     ("can't", "can not"),
@@ -212,8 +211,7 @@ def tokens(text: str) -> list[str]:
     if "'" in text:
         for short, full in _CONTRACTIONS:
             text = text.replace(short, full)
-    token = _ASCII_TOKEN if text.isascii() else _TOKEN
-    return token.findall(_IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text))
+    return _TOKEN.findall(_IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text))
 
 
 def is_past(word: str) -> bool:
